@@ -1,0 +1,3 @@
+from soma_action.entry.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Pure readings of source text: no files, network, environment or clock."""

@@ -1,0 +1,51 @@
+"""What a file is for, judged by its place and its first lines."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+Role = Literal["code", "test", "docs", "example", "tooling", "migration", "generated"]
+
+_TEST_FILE = re.compile(r"test_.*\.py|.*_tests?\.py|tests\.py|conftest\.py")
+_GENERATED_FILE = re.compile(r".*_pb2(_grpc)?\.py")
+_GENERATED_MARK = re.compile(
+    rb"^\s*(#|\"\"\"|''').*(@generated|do not (edit|modify)|(auto-?|automatically |(file|code) (is |was )?)generated)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TOOLING_FILES = {"setup.py", "noxfile.py", "toxfile.py", "fabfile.py", "manage.py", "hatch_build.py", "dodo.py"}
+# Inside a package these names may hold shipped code, as `django/test` and `numpy/testing` do.
+_OUTSIDE_PACKAGES: dict[str, Role] = {
+    **dict.fromkeys(["test", "testing", "typing_tests", "integration_tests", "unit_tests", "e2e"], "test"),
+    **dict.fromkeys(["doc", "docs", "docs_src", "documentation"], "docs"),
+    **dict.fromkeys(["example", "examples", "demo", "demos", "samples", "tutorial", "tutorials"], "example"),
+    **dict.fromkeys(["bench", "benchmark", "benchmarks", ".github", ".ci"], "tooling"),
+}
+
+
+def role_of(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> Role:
+    *folders, name = path.split("/")
+    in_package = False
+    for depth, folder in enumerate(folders, 1):
+        if folder.lower() in ("tests", "testdata", "test_data"):
+            return "test"
+        if not in_package and (role := _OUTSIDE_PACKAGES.get(folder.lower())):
+            return role
+        in_package = in_package or folder == "src" or "/".join([*folders[:depth], "__init__.py"]) in paths
+    if _TEST_FILE.fullmatch(name):
+        return "test"
+    if name in _TOOLING_FILES and not in_package:
+        return "tooling"
+    if _is_migration(folders, name, paths):
+        return "migration"
+    if _GENERATED_FILE.fullmatch(name) or (path in paths and _GENERATED_MARK.search(read(path)[:500])):
+        return "generated"
+    return "code"
+
+
+def _is_migration(folders: list[str], name: str, paths: frozenset[str]) -> bool:
+    if folders[-1:] == ["versions"]:  # Alembic keeps them beside its env.py
+        return "/".join([*folders[:-1], "env.py"]) in paths or bool({"alembic", "migrations"} & set(folders))
+    if folders[-1:] in (["migrations"], ["alembic"]):
+        # A package that implements migrations is code; one that holds them has no such machinery.
+        return name[0].isdigit() or "/".join([*folders, "executor.py"]) not in paths
+    return False

@@ -1,0 +1,55 @@
+"""A Python file, decoded and parsed as Python does it."""
+
+import ast
+import io
+import tokenize
+import warnings
+from functools import cached_property
+
+
+class Source:
+    """One version of one file. Everything is worked out on first use."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+
+    @cached_property
+    def encoding(self) -> str:
+        return tokenize.detect_encoding(io.BytesIO(self.data).readline)[0]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The lines with their own endings. Unlike `str.splitlines`, a form feed does not end one."""
+        return io.StringIO(self.data.decode(self.encoding), newline="").readlines()
+
+    @property
+    def tree(self) -> ast.Module | None:
+        """The syntax tree, or None if the file does not parse. Shared, so leave it as it is."""
+        return self._parsed[1]
+
+    @property
+    def text(self) -> str:
+        """The text that `tree` was parsed from: the file's own, unless it has syntax newer than our interpreter."""
+        return self._parsed[0]
+
+    @cached_property
+    def _parsed(self) -> tuple[str, ast.Module | None]:
+        try:
+            text = io.StringIO(self.data.decode(self.encoding), newline=None).read()
+        except (SyntaxError, UnicodeError, LookupError):
+            return "", None
+        if tree := _parse(text):
+            return text, tree
+        from soma_action.analysis.downlevel import downlevel  # LibCST is slow to import
+
+        text = downlevel(text)
+        return text, _parse(text)
+
+
+def _parse(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None

@@ -1,0 +1,1 @@
+"""The doors: the command line and the Action. Wiring and the one error handler."""

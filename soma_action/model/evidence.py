@@ -1,0 +1,72 @@
+"""What the checks measured."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from soma_action.model.findings import Check, Finding, Unmeasured
+
+MutantStatus = Literal["killed", "survived", "timeout", "crashed", "uncovered", "skipped"]
+
+
+class Mutant(Struct, frozen=True, kw_only=True):
+    """A small deliberate fault in changed code, and what the tests made of it."""
+
+    id: str
+    path: str
+    line: int
+    symbol: str
+    operator: str
+    status: MutantStatus
+    killed_by: str | None
+    patch: str
+    """Input for `git apply`."""
+    tests: tuple[str, ...] = ()
+    """For a survivor, the first few of the tests that ran it."""
+    test_count: int = 0
+    reason: str | None = None
+    """Why it was skipped, or how it crashed."""
+
+
+class SuiteTotals(Struct, frozen=True, kw_only=True):
+    """How the tests ended on the change."""
+
+    passed: int
+    failed: int
+    skipped: int
+
+
+class CoverageTotals(Struct, frozen=True, kw_only=True):
+    """Changed statements and branches, counted together."""
+
+    run: int
+    total: int
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """What one check returns."""
+
+    findings: tuple[Finding, ...] = ()
+    unmeasured: tuple[Unmeasured, ...] = ()
+    tests: SuiteTotals | None = None
+    coverage: CoverageTotals | None = None
+    mutants: tuple[Mutant, ...] = ()
+    passing_tests: dict[str, frozenset[str]] = {}
+    """For each changed symbol, the tests that passed and ran it."""
+
+
+class Crash(Struct, frozen=True, kw_only=True):
+    """A check that raised instead of returning."""
+
+    error: str
+    traceback: str
+
+
+class Skip(Struct, frozen=True, kw_only=True):
+    """A check that was left out on purpose."""
+
+    check: Check
+    reason: str
+
+
+Evidence = dict[Check, Outcome | Crash | Skip]

@@ -1,0 +1,1 @@
+"""The checks. Each turns a job into findings; `table` lists them."""
