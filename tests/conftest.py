@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("soma", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("soma")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_and_git_settings(tmp_path_factory):
+    """Keep the developer's git settings out of the tests, and Soma's cache out of the developer's."""
+    home_cache = os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UV_CACHE_DIR", os.environ.get("UV_CACHE_DIR", f"{home_cache}/uv"))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        yield
