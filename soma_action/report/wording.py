@@ -1,0 +1,75 @@
+"""The phrases and the order that every form of the report shares."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import get_args
+
+from soma_action.model.findings import Finding, Level, Unmeasured
+from soma_action.model.report import Report
+
+
+def by_severity(report: Report) -> list[Finding]:
+    return sorted(report.findings, key=lambda finding: get_args(Level).index(finding.level))
+
+
+def to_do(report: Report) -> list[Finding]:
+    """Return the findings that keep the change from passing, most severe first."""
+    return [finding for finding in by_severity(report) if finding.level != "note"]
+
+
+def notes(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if finding.level == "note"]
+
+
+def place(item: Finding | Unmeasured) -> str:
+    """Return `path:line`, or as much of it as is known."""
+    if item.path and item.line:
+        return f"{item.path}:{item.line}"
+    return item.path or item.symbol or ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def checks_of(items: Iterable[Finding | Unmeasured]) -> str:
+    """Say how many items each check has, as in `coverage 3, mutation 1`."""
+    return ", ".join(f"{check} {number:,}" for check, number in Counter(item.check for item in items).most_common())
+
+
+def skipped(report: Report) -> dict[str, str]:
+    """Return, for each reason, the checks that were skipped for it."""
+    reasons: dict[str, list[str]] = {}
+    for check, reason in {skip.check: skip.reason for skip in report.skipped}.items():
+        reasons.setdefault(reason, []).append(check)
+    return {reason: ", ".join(checks) for reason, checks in reasons.items()}
+
+
+def totals(report: Report) -> dict[str, str]:
+    """Return what was measured, by heading."""
+    said = {}
+    if tests := report.tests:
+        others = _tally({"failed": tests.failed, "skipped": tests.skipped})
+        said["Tests"] = ", ".join([f"{tests.passed:,} passed", *others])
+    if report.coverage and report.coverage.total:
+        said["Coverage"] = _share(report.coverage.run, report.coverage.total, "changed statements and branches ran")
+    if report.mutation.mutants:
+        said["Mutants"] = _mutants(Counter(mutant.status for mutant in report.mutation.mutants))
+    return said
+
+
+def _mutants(statuses: Counter[str]) -> str:
+    killed = statuses["killed"] + statuses["timeout"]
+    judged = killed + statuses["survived"]
+    rate = _share(killed, judged, "killed") if judged else "none judged"
+    others = _tally({status: statuses[status] for status in ("crashed", "uncovered", "skipped")})
+    return f"{rate}; not counted: {', '.join(others)}" if others else rate
+
+
+def _share(part: int, whole: int, what: str) -> str:
+    # Rounded down, so that 100% means all.
+    return f"{part:,} of {whole:,} {what} ({100 * part // whole}%)"
+
+
+def _tally(numbers: dict[str, int]) -> list[str]:
+    return [f"{number:,} {name}" for name, number in numbers.items() if number]
