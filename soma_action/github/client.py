@@ -1,7 +1,9 @@
 """The connection to GitHub's API, and what its failures mean to a user."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from github import Auth, Github, GithubException, GithubRetry, RateLimitExceededException
 from requests import RequestException
@@ -14,8 +16,14 @@ BACKOFF = 1.0
 TIMEOUT = 30
 _REFUSALS = (403, 429)
 
+T = TypeVar("T")
 
-class TransientError(UserError):
+
+class ApiError(UserError):
+    """GitHub did not do what we asked."""
+
+
+class TransientError(ApiError):
     """GitHub failed or the connection broke, so a write may or may not have landed."""
 
 
@@ -57,7 +65,7 @@ def connect(token: str, api_url: str) -> Github:
 
 @contextmanager
 def asking(to: str, permission: str) -> Iterator[None]:
-    """Turn a failure into a UserError that says what we tried `to` do, and which `permission` that needs."""
+    """Turn a failure into an ApiError that says what we tried `to` do, and which `permission` that needs."""
     failed, later = f"Could not {to}", "Re-run this job later."
     try:
         yield
@@ -70,9 +78,19 @@ def asking(to: str, permission: str) -> Iterator[None]:
         if error.status >= 500:
             raise TransientError(problem, later) from None
         if isinstance(error, RateLimitExceededException) or error.status == 429 or "rate limit" in said:
-            raise UserError(problem, later) from None
+            raise ApiError(problem, later) from None
         if error.status == 401:
-            raise UserError(problem, "Give the step a valid `github-token`, or leave that input out.") from None
+            raise ApiError(problem, "Give the step a valid `github-token`, or leave that input out.") from None
         if error.status in (403, 404):
-            raise UserError(problem, f"Give the job `{permission}` under `permissions:`.") from None
-        raise UserError(problem, "If a re-run fails too, report this to Soma's maintainers.") from None
+            raise ApiError(problem, f"Give the job `{permission}` under `permissions:`.") from None
+        raise ApiError(problem, "If a re-run fails too, report this to Soma's maintainers.") from None
+
+
+def persist(step: Callable[[], T]) -> T:
+    """Run a step up to three times. One that writes must first look whether its write has landed already."""
+    for pause in (BACKOFF, 4 * BACKOFF):
+        try:
+            return step()
+        except TransientError:
+            time.sleep(pause)
+    return step()

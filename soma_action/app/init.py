@@ -1,0 +1,92 @@
+"""`soma init`: writes the two workflows that put Soma on a repository's pull requests."""
+
+import json
+import re
+from importlib import metadata
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from soma_action.model.errors import UserError
+from soma_action.report.templates import templates_folder
+from soma_action.system.git import Git
+
+WORKFLOWS = ("soma-verify.yml", "soma-bot.yml")
+# No account can have this name, so nobody can register it and have their code run with a write token.
+PLACEHOLDER = f"<owner>/<repo>@{'0' * 40}"
+
+_FOLDER = ".github/workflows"
+_REFERENCE = re.compile(r"[A-Za-z0-9][\w-]*(/[\w.-]+)+@[\w./+-]+", re.ASCII)
+_ON_GITHUB = re.compile(r"(?:\w+://)?(?:[^/@]+@)?github\.com[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII | re.I)
+
+_NO_ADDRESS = """\
+These workflows cannot run yet. This copy of Soma was not installed from GitHub, so their `uses:`
+lines hold a placeholder. Name a GitHub repository that holds Soma, and a commit of it:
+
+  soma init --action OWNER/REPO@COMMIT"""
+
+_NEXT = """\
+Then:
+  1. Merge both files into the default branch. GitHub runs the bot only from there.
+  2. Open a pull request, so that GitHub has seen the status `soma/verdict`.
+  3. In the branch's ruleset or protection rule, require the status check `soma/verdict`,
+     with GitHub Actions as its source. Do not require "Run the checks" or "Soma findings" in its place.
+  4. Require a code owner's review of .github/ and .soma/: a pull request can edit the workflow that checks it."""
+
+
+def init(root: Path, *, action: str | None, force: bool) -> str:
+    """Write the workflows, either both or neither, and return what to tell the user."""
+    if action is not None and not _REFERENCE.fullmatch(action):
+        raise UserError(f"{action!r} does not name an action.", "Write it as `--action OWNER/REPO@REF`.")
+    reference = action or installed_from() or PLACEHOLDER
+    try:
+        done = _write(root, reference, force=force)
+    except OSError as error:
+        raise UserError(f"Cannot write the workflows: {error}.", f"Make {_FOLDER} a folder you can write.") from None
+    address = _NO_ADDRESS if reference == PLACEHOLDER else f"Both use {reference}."
+    return "\n\n".join(["\n".join(done), address, _NEXT]) + "\n"
+
+
+def workflow(name: str, reference: str) -> str:
+    return (templates_folder() / "workflows" / name).read_text("utf-8").replace("SOMA_ACTION", reference)
+
+
+def installed_from() -> str | None:
+    """Return `OWNER/REPO@COMMIT` if this Soma came from GitHub, directly or by way of a clone."""
+    installed = next(iter(metadata.distributions(name="soma-action")), None)
+    origin = json.loads((installed and installed.read_text("direct_url.json")) or "{}")
+    url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
+    if "dir_info" in origin:
+        url, commit = _pushed_commit(Path(url2pathname(urlsplit(url).path)))
+    repository = _ON_GITHUB.fullmatch(url)
+    return f"{repository[1]}@{commit}" if repository and commit else None
+
+
+def _pushed_commit(clone: Path) -> tuple[str, str | None]:
+    # Without its own .git, git would answer for whatever repository lies above the folder.
+    if not (clone / ".git").exists():
+        return "", None
+    git = Git(clone)
+    is_pushed = git.attempt("for-each-ref", "--contains=HEAD", "refs/remotes/origin")
+    return git.attempt("config", "remote.origin.url") or "", git.commit("HEAD") if is_pushed else None
+
+
+def _write(root: Path, reference: str, *, force: bool) -> list[str]:
+    folder = root / _FOLDER
+    present = {name: _read(folder / name) for name in WORKFLOWS}
+    wanted = {name: workflow(name, reference) for name in WORKFLOWS}
+    edited = [name for name in WORKFLOWS if present[name] not in (None, wanted[name], workflow(name, PLACEHOLDER))]
+    if edited and not force:
+        raise UserError(
+            f"Nothing was written, because that would replace your {' and '.join(edited)} in {_FOLDER}.",
+            "Keep what you have, or run `soma init --force` and review the change with `git diff`.",
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in WORKFLOWS:
+        if present[name] != wanted[name]:
+            (folder / name).write_text(wanted[name], "utf-8", newline="\n")
+    return [f"{'Kept' if present[name] == wanted[name] else 'Wrote'} {_FOLDER}/{name}" for name in WORKFLOWS]
+
+
+def _read(file: Path) -> str | None:
+    return file.read_text("utf-8-sig", errors="replace") if file.exists() else None
