@@ -1,0 +1,140 @@
+"""Which of all that a project declares its tests need."""
+
+import configparser
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from soma_action.analysis.change import Snapshot
+from soma_action.analysis.manifests import Dependency, Manifest, Manifests
+from soma_action.analysis.manifests.draft import Draft
+from soma_action.analysis.manifests.requirements import logical_lines
+
+TABLES = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
+"""The files whose dependencies can be asked for one by one. A requirements file can name sources and indexes."""
+
+_TESTING = re.compile(r"(unit|py)?[-_]?test(s|ing)?([-_]?(require(ment)?s?|deps|core|base))?|hatch-test|ci")
+_DEVELOPMENT = re.compile(r"dev(el(op(ment)?)?)?|dev-packages|default|local")
+_RUNNING = re.compile(r"|base|common|main|core|runtime|prod(uction)?")
+_IMPORT = re.compile(rb"""(?:^[ \t]*(?:import|from) +|(?:importorskip|find_spec|import_module)\(\s*["'])(\w+)""", re.M)
+
+
+@dataclass
+class Needs:
+    """Things to install. Files are paths from the root."""
+
+    extras: set[str] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    requirements: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.extras or self.groups or self.files or self.requirements)
+
+    def __or__(self, other: "Needs") -> "Needs":
+        return Needs(**{name: mine | getattr(other, name) for name, mine in vars(self).items()})
+
+
+def needs_of(manifest: Manifest, manifests: Manifests, snapshot: Snapshot) -> tuple[Needs, Needs]:
+    """Return what the tests cannot do without, and what they may want besides."""
+    files = Draft(snapshot, manifest.folder)
+    testing = _named(manifest, _TESTING.fullmatch)
+    for folder in ("tests", "test"):
+        if (inner := manifests.at(files.path(folder))) and not inner.is_project:
+            testing.files |= _files(inner, _RUNNING.fullmatch) | _files(inner, _TESTING.fullmatch)
+    testing = testing or _tox(files, manifest)
+    development = Needs() if testing else _named(manifest, _DEVELOPMENT.fullmatch)
+    running = _files(manifest, _RUNNING.fullmatch) | development.files
+    used = _used(manifest, files, testing | Needs(files=running))
+    required = testing | Needs(files=running, requirements=used.requirements)
+    return required, development | Needs(extras=used.extras)
+
+
+def _named(manifest: Manifest, wanted: Callable[[str], object]) -> Needs:
+    extras = {name for name in manifest.extras if wanted(name.lower())}
+    groups = {name for name in manifest.groups if wanted(name.lower())}
+    loose = [one for one in _declared(manifest) if one.group not in extras | groups and wanted(one.group or "")]
+    return Needs(extras, groups, _files(manifest, wanted), {one.requirement for one in loose})
+
+
+def _files(manifest: Manifest, wanted: Callable[[str], object]) -> set[str]:
+    """Choose requirements files by the rest of their name: `test` in `requirements/test.txt`."""
+    chosen = {}
+    for path in sorted(manifest.requirement_files):  # a compiled .txt sorts after its .in, and replaces it
+        name = path.removeprefix(manifest.folder).lower().rpartition(".")[0]
+        if wanted(purpose := re.sub(r"requirements|reqs", "", name).strip("-_./")):
+            chosen[purpose] = path
+    if "base" in chosen:  # what only the production file adds, such as a web server, may not even build
+        chosen = {purpose: path for purpose, path in chosen.items() if not purpose.startswith("prod")}
+    return set(chosen.values())
+
+
+def _declared(manifest: Manifest) -> list[Dependency]:
+    optional = (one for one in manifest.dependencies if one.scope != "runtime" and one.group != "build-system")
+    return [one for one in optional if one.path.endswith(TABLES)]
+
+
+def _used(manifest: Manifest, files: Draft, taken: Needs) -> Needs:
+    """Find further extras and development dependencies that the tests import, or that plug into pytest."""
+    holders = {*taken.extras, *taken.groups, *(path.removeprefix(f"{manifest.folder}/") for path in taken.files)}
+    present = {one.name for one in manifest.dependencies if one.scope == "runtime" or one.group in holders}
+    present.add(canonicalize_name(manifest.name or ""))
+    # Asked for alone, a name with a source of its own would be fetched from the index instead.
+    sourced = set(map(canonicalize_name, files.toml(files.path("pyproject.toml")).table("tool", "uv", "sources")))
+    candidates = [one for one in _declared(manifest) if one.name not in present]
+    imported = _imported_by_tests(files.snapshot, manifest.folder) if candidates else set()
+    # Of several extras that hold a name, as `all` does, the smallest is enough.
+    sizes = Counter(one.group for one in candidates)
+    largest_first = sorted(candidates, key=lambda one: -sizes[one.group])
+    used = {one.name: one for one in largest_first if _is_used(one, imported)}.values()
+    return Needs(
+        extras={one.group for one in used if one.scope == "extra" and one.group},
+        requirements={one.requirement for one in used if one.scope == "dev" and one.name not in sourced},
+    )
+
+
+def _is_used(dependency: Dependency, imported: set[str]) -> bool:
+    module = dependency.name.replace("-", "_")
+    guesses = {module, module.removeprefix("python_"), module.removeprefix("py")}
+    if dependency.scope == "extra":  # namespace packages, such as `azure` for azure-identity
+        guesses.add(module.partition("_")[0])
+    return module.startswith("pytest") or not imported.isdisjoint(guesses)
+
+
+def _imported_by_tests(snapshot: Snapshot, folder: str) -> set[str]:
+    paths = [path for path in snapshot.python_paths if path.startswith(folder) and "test" in path]
+    return {name.decode().lower() for path in paths for name in _IMPORT.findall(snapshot.read(path))}
+
+
+def _tox(files: Draft, manifest: Manifest) -> Needs:
+    """Read what tox installs in every environment. Lines for some factors only are left out."""
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(files.text(files.path("tox.ini")) if files.has("tox.ini") else "")
+    except configparser.Error:
+        return Needs()
+
+    def values(key: str) -> list[str]:
+        return [line for _, line in logical_lines(parser.get("testenv", key, fallback=""))]
+
+    def known(key: str, names: Iterable[str]) -> set[str]:
+        return {word.strip() for line in values(key) for word in line.split(",")} & set(names)
+
+    included = (re.fullmatch(r"-r\s*(?:\{tox_?(?:inidir|root)\}/)?(\S+)", line) for line in values("deps"))
+    return Needs(
+        extras=known("extras", manifest.extras),
+        groups=known("dependency_groups", manifest.groups),
+        files={files.path(found[1]) for found in included if found and files.has(found[1])},
+        requirements=set(filter(_is_requirement, values("deps"))),
+    )
+
+
+def _is_requirement(text: str) -> bool:
+    try:
+        return bool(Requirement(text))
+    except InvalidRequirement:
+        return False
