@@ -1,0 +1,145 @@
+"""The names that a module, class or function binds."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+DefinitionNode = FunctionNode | ast.ClassDef
+ScopeNode = ast.Module | DefinitionNode | ast.Lambda
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """One place that gives a name a value. An import's node is its `ast.alias`; a parameter's is its `ast.arg`."""
+
+    name: str
+    scope: "Scope"
+    node: ast.AST
+    statement: ast.AST
+
+    @property
+    def line(self) -> int:
+        return getattr(self.node, "lineno", 1)
+
+    @property
+    def value(self) -> ast.expr | None:
+        """The expression in `name = expression`."""
+        match self.statement:
+            case ast.Assign(targets, value) if self.node in targets:
+                return value
+            case ast.AnnAssign(target, _, annotated) if self.node is target:
+                return annotated
+        return None
+
+    @property
+    def is_declaration(self) -> bool:
+        """Whether this is `name: type` or an overload, which leave the name without a lasting value."""
+        if isinstance(self.node, FunctionNode):
+            return any(last_name(decorator) == "overload" for decorator in self.node.decorator_list)
+        return isinstance(self.statement, ast.AnnAssign) and self.statement.value is None
+
+    @property
+    def qualname(self) -> str:
+        return f"{self.scope.qualname}.{self.name}".lstrip(".")
+
+
+class Scope:
+    """A module, class, function or lambda. A comprehension's variables count as those of the scope round it."""
+
+    def __init__(self, path: str, node: ScopeNode, parent: "Scope | None" = None) -> None:
+        self.path = path
+        self.node = node
+        self.parent = parent
+        self._children: dict[ast.AST, Scope] = {}
+
+    def child(self, node: ScopeNode) -> "Scope":
+        if node not in self._children:
+            self._children[node] = Scope(self.path, node, self)
+        return self._children[node]
+
+    @property
+    def qualname(self) -> str:
+        outer = self.parent.qualname if self.parent else ""
+        return f"{outer}.{self.node.name}".lstrip(".") if isinstance(self.node, DefinitionNode) else outer
+
+    @cached_property
+    def nodes(self) -> list[tuple[ast.AST, ast.AST]]:
+        """Each node that runs in this scope, with its statement, in source order."""
+        body = [self.node.body] if isinstance(self.node, ast.Lambda) else self.node.body
+        stack: list[tuple[ast.AST, ast.AST]] = [(node, node) for node in reversed(body)]
+        found = []
+        while stack:
+            node, statement = pair = stack.pop()
+            found.append(pair)
+            stack += [(part, part if isinstance(part, ast.stmt) else statement) for part in reversed(_parts(node))]
+        return found
+
+    @cached_property
+    def bindings(self) -> dict[str, list[Binding]]:
+        """The bindings of each name, in source order. Star imports are under `*`."""
+        found: dict[str, list[Binding]] = {}
+        if isinstance(self.node, FunctionNode | ast.Lambda):
+            found = {arg.arg: [Binding(arg.arg, self, arg, self.node)] for arg in parameters(self.node.args)}
+        for node, statement in self.nodes:
+            if name := _bound_name(node):
+                found.setdefault(name, []).append(Binding(name, self, node, statement))
+        return found
+
+    def owner_of(self, name: str) -> "Scope":
+        """Return the scope in which Python looks for a name used here: the module's, if no nearer one binds it."""
+        scope = self
+        while scope.parent and not (
+            name in scope.bindings and (scope is self or not isinstance(scope.node, ast.ClassDef))
+        ):
+            scope = scope.parent
+        return scope
+
+    def walk(self) -> Iterator["Scope"]:
+        """Yield this scope and all those inside it."""
+        yield self
+        for node, _ in self.nodes:
+            if isinstance(node, DefinitionNode | ast.Lambda):
+                yield from self.child(node).walk()
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    return [parameter for parameter in every if parameter]
+
+
+def last_name(node: ast.AST | None) -> str:
+    """Return `c` for `c`, `a.b.c`, `a.b.c(...)` and `a.b.c[...]`, and nothing for other expressions."""
+    match node:
+        case ast.Name(name) | ast.Attribute(_, name):
+            return name
+        case ast.Call(inner) | ast.Subscript(inner):
+            return last_name(inner)
+    return ""
+
+
+def _parts(node: ast.AST) -> list[ast.AST]:
+    """Return the children of a node, less those that run in a scope of its own."""
+    if isinstance(node, ast.Name | ast.Constant):
+        return []
+    if isinstance(node, ast.Attribute):
+        return [node.value]
+    if isinstance(node, ast.ClassDef):
+        return [*node.decorator_list, *node.bases, *node.keywords]
+    if isinstance(node, FunctionNode):
+        return [*node.decorator_list, node.args, *filter(None, [node.returns])]
+    return [node.args] if isinstance(node, ast.Lambda) else list(ast.iter_child_nodes(node))
+
+
+def _bound_name(node: ast.AST) -> str | None:
+    if isinstance(node, ast.Name):
+        return None if isinstance(node.ctx, ast.Load) else node.id
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, _NAMED):
+        return node.name
+    return node.rest if isinstance(node, ast.MatchMapping) else None
+
+
+_NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)

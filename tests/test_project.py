@@ -1,0 +1,99 @@
+import textwrap
+
+import pytest
+
+from soma_action.analysis.change import Snapshot
+from soma_action.analysis.conditions import Target
+from soma_action.analysis.project import External, Project
+from soma_action.analysis.source import Source
+
+
+def project_of(files):
+    sources = {path: Source(path, textwrap.dedent(text).encode()) for path, text in files.items()}
+    return Project(Snapshot(frozenset(sources), sources.__getitem__))
+
+
+def empty(*paths):
+    return dict.fromkeys(paths, "")
+
+
+@pytest.mark.parametrize(
+    ("files", "importer", "name", "found"),
+    [
+        (empty("a/__init__.py", "a/b.py"), "tests/test_a.py", "a.b", "a/b.py"),
+        (empty("src/a/__init__.py"), "tests/test_a.py", "a", "src/a/__init__.py"),
+        (empty("lib/a/__init__.py"), "tests/test_a.py", "a", "lib/a/__init__.py"),
+        (empty("src/ns/a/b.py"), "tests/test_a.py", "ns.a", "src/ns/a"),
+        (empty("a/__init__.py", "a/b/c.py", "a/d.py"), "a/b/c.py", "..d", "a/d.py"),
+        (empty("a/__init__.py", "a/b.py"), "a/b.py", ".", "a/__init__.py"),
+        (empty("a/__init__.py", "a/b.py"), "a/b.py", "....c", None),
+        (empty("a/__init__.py", "a/b.py", "a/b/__init__.py"), "c.py", "a.b", "a/b/__init__.py"),
+        (empty("a/__init__.py", "a/_fast.pyx"), "c.py", "a._fast", "a/_fast.pyx"),
+        (empty("a/__init__.py", "a/b.py"), "a/c.py", "b", None),
+        (empty("scripts/a.py", "other/a.py"), "scripts/b.py", "a", "scripts/a.py"),
+        (empty("app/types.py"), "app/b.py", "types", None),
+        (empty("json/schema.py"), "b.py", "json", None),
+        ({"app/redis.py": "import redis"}, "app/b.py", "redis", None),
+        (empty("tests/data/requests/__init__.py"), "b.py", "requests", None),
+        (empty("libs/x/pyproject.toml", "libs/x/src/x.py"), "apps/y/y.py", "x", "libs/x/src/x.py"),
+        (empty("x/setup.py", "x/u.py", "y/setup.py", "y/u.py"), "y/tests/test_u.py", "u", "y/u.py"),
+        (empty("x/setup.py", "x/src/n/a.py", "y/setup.py", "y/src/n/b.py"), "y/src/n/b.py", "n.a", "x/src/n/a.py"),
+        ({"pytest.ini": "[pytest]\r\npythonpath = .\r\n  tools\r\n", "tools/a.py": ""}, "t.py", "a", "tools/a.py"),
+        ({"pyproject.toml": 'pythonpath = [\n"x", # one\n"./y/"]', "y/a.py": ""}, "t.py", "a", "y/a.py"),
+    ],
+)
+def test_an_import_reaches_the_file_that_python_would_load(files, importer, name, found):
+    module = project_of(files).find(name.lstrip("."), importer, len(name) - len(name.lstrip(".")))
+    assert (module and module.path) == found
+
+
+@pytest.mark.parametrize(
+    ("code", "has"),
+    [
+        ("def x(): pass", True),
+        ("try:\n  import y as x\nexcept ImportError:\n  pass", True),
+        ("with a as (x, y): pass", True),
+        ("def f():\n  global x\n  x = 1", True),
+        ("from .plain import *", True),
+        ("from .listed import *", False),
+        ("from . import *", False),
+        ("x: int", False),
+        ("def f():\n  x = 1", False),
+        ("class C:\n  x = 1", False),
+        ("# globals()", False),
+        ("from os.path import *", None),
+        ("def __getattr__(name): pass", None),
+        ("globals().update(a)", None),
+        ("setattr(sys.modules[__name__], a, b)", None),
+        ("def broken(:", None),
+    ],
+)
+def test_a_name_is_missing_only_from_a_module_whose_names_are_all_known(code, has):
+    others = {"a/plain.py": "x = 1", "a/listed.py": "__all__ = ['y']\n__all__ += ['z']\nx = y = z = 1"}
+    project = project_of({"a/__init__.py": code, **others})
+    assert project.has(project.find("a", "b.py"), "x") is has
+
+
+def test_re_exports_are_followed_to_the_one_definition():
+    project = project_of(
+        {
+            "a/__init__.py": "from .b import *\nfrom . import c\nfrom .b import loop",
+            "a/b.py": "from a.c import f as g, twice\nfrom os import sep\nfrom a import loop",
+            "a/c.py": "def f(): pass\ndef twice(): pass\ntwice = 1",
+        }
+    )
+    package = project.find("a", "main.py")
+    assert project.member(package, "g").qualname == "f"
+    assert project.member(package, "c").path == "a/c.py"
+    assert project.member(package, "sep") == External("os.sep")
+    assert project.member(package, "twice") is project.member(package, "loop") is None
+
+
+def test_guards_follow_flags_into_other_modules():
+    project = project_of(
+        {
+            "a/compat.py": "import sys\nWIN = sys.platform == 'win32'",
+            "a/b.py": "from . import compat\nfrom .compat import WIN as W\nif W:\n  f()\nif not compat.WIN:\n  g()",
+        }
+    )
+    assert [project.guards("a/b.py").at(line).can_run(Target(platform="linux")) for line in (4, 6)] == [False, True]
