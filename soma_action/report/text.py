@@ -33,7 +33,7 @@ def excerpt(text: str, limit: int = 30) -> list[str]:
 
 def is_repository_path(path: str) -> bool:
     """Say whether GitHub could show this path. One that climbs out of the repository must not become a link."""
-    return len(path) < 1000 and printable(path) == path and not {"", ".", ".."} & set(path.split("/"))
+    return one_line(path) == path and not {"", ".", ".."} & set(path.split("/"))
 
 
 def _spell(match: re.Match[str]) -> str:
