@@ -1,0 +1,41 @@
+name: Soma
+description: Gives a pull request a verdict from its tests, coverage, mutants, call graph and imports.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  step:
+    description: "`verify` judges the pull request. `publish` posts the verdict of a verify run."
+    default: verify
+  python-version:
+    description: The Python for the project's tests, such as "3.12". By default it follows .python-version and requires-python.
+    default: ""
+  install-command:
+    description: A bash script that installs the project, in place of Soma's own install with uv.
+    default: ""
+  working-directory:
+    description: The folder that holds the project, from the workspace.
+    default: "."
+  pytest-args:
+    description: Further arguments for pytest, quoted as for a shell.
+    default: ""
+  fail-on:
+    description: "The mildest verdict that fails the step: `revise`, `block` or `never`."
+    default: revise
+  github-token:
+    description: Reads history and linked issues, and publishes. The project's code is not given it.
+    default: ${{ github.token }}
+  report:
+    description: Where the JSON report goes, from the workspace.
+    default: soma-report.json
+
+outputs:
+  verdict:
+    description: PASS, REVISE or BLOCK. Empty when there could be no verdict.
+  report:
+    description: The path of the JSON report, from the workspace.
+
+runs:
+  using: docker
+  image: Dockerfile

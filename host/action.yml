@@ -1,0 +1,57 @@
+name: Soma on the host
+description: Gives a pull request a verdict, with the job's own Python environment and services.
+
+inputs:
+  step:
+    description: "`verify` judges the pull request. `publish` posts the verdict of a verify run."
+    default: verify
+  python-version:
+    description: The Python for the project's tests, such as "3.12". By default it follows .python-version and requires-python.
+    default: ""
+  install-command:
+    description: A bash script that installs the project, in place of Soma's own install with uv.
+    default: ""
+  working-directory:
+    description: The folder that holds the project, from the workspace.
+    default: "."
+  pytest-args:
+    description: Further arguments for pytest, quoted as for a shell.
+    default: ""
+  fail-on:
+    description: "The mildest verdict that fails the step: `revise`, `block` or `never`."
+    default: revise
+  github-token:
+    description: Reads history and linked issues, and publishes. The project's code is not given it.
+    default: ${{ github.token }}
+  report:
+    description: Where the JSON report goes, from the workspace.
+    default: soma-report.json
+
+outputs:
+  verdict:
+    description: PASS, REVISE or BLOCK. Empty when there could be no verdict.
+    value: ${{ steps.soma.outputs.verdict }}
+  report:
+    description: The path of the JSON report, from the workspace.
+    value: ${{ steps.soma.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install Soma beside the job's environment
+      shell: bash
+      run: bash "$GITHUB_ACTION_PATH/install.sh" "$RUNNER_TEMP/soma-action"
+    - name: Run Soma
+      id: soma
+      shell: bash
+      # With exec, the signal that cancels a job reaches Soma.
+      run: exec "$RUNNER_TEMP/soma-action/bin/python" -I -m soma_action.entry.action --host
+      env:
+        INPUT_STEP: ${{ inputs.step }}
+        INPUT_PYTHON-VERSION: ${{ inputs.python-version }}
+        INPUT_INSTALL-COMMAND: ${{ inputs.install-command }}
+        INPUT_WORKING-DIRECTORY: ${{ inputs.working-directory }}
+        INPUT_PYTEST-ARGS: ${{ inputs.pytest-args }}
+        INPUT_FAIL-ON: ${{ inputs.fail-on }}
+        INPUT_GITHUB-TOKEN: ${{ inputs.github-token }}
+        INPUT_REPORT: ${{ inputs.report }}
