@@ -39,7 +39,7 @@ def test_500_findings_fit_a_few_screens_and_end_with_the_verdict():
     assert len(lines) < 130
     assert lines[0] == lines[-1]
     assert lines[2].startswith("block  tests/test_cart.py:9")
-    assert "... and 450 more (mutation 450). `--format json` lists them all." in lines
+    assert "Not shown: 450 (mutation). `--format json` lists them all." in lines
 
 
 def test_a_long_traceback_keeps_both_ends():

@@ -21,20 +21,20 @@ class _Room(NamedTuple):
 
     shown: int
     """Findings to act on that are given in full, unfolded."""
-    notes: int
-    """Notes that are given in full."""
+    folded: int
+    """Findings of each folded list that are given in full."""
     rows: int
     """Further items of each list, at one line each."""
     detail_lines: int
 
 
 _ROOMS = (
-    _Room(shown=5, notes=20, rows=100, detail_lines=24),
-    _Room(shown=5, notes=10, rows=50, detail_lines=24),
-    _Room(shown=5, notes=5, rows=20, detail_lines=12),
-    _Room(shown=3, notes=0, rows=5, detail_lines=6),
-    _Room(shown=1, notes=0, rows=0, detail_lines=3),
-    _Room(shown=0, notes=0, rows=0, detail_lines=0),
+    _Room(shown=5, folded=20, rows=100, detail_lines=24),
+    _Room(shown=5, folded=10, rows=50, detail_lines=24),
+    _Room(shown=5, folded=5, rows=20, detail_lines=12),
+    _Room(shown=3, folded=0, rows=5, detail_lines=6),
+    _Room(shown=1, folded=0, rows=0, detail_lines=3),
+    _Room(shown=0, folded=0, rows=0, detail_lines=0),
 )
 
 

@@ -80,9 +80,7 @@ def _unmeasured(items: Sequence[Unmeasured], paint: Paint) -> list[str]:
 
 
 def _left_out(items: Sequence[Finding | Unmeasured]) -> list[str]:
-    if not items:
-        return []
-    return [f"... and {len(items):,} more ({wording.checks_of(items)}). `--format json` lists them all."]
+    return [f"{wording.left_out(items)} `--format json` lists them all."] if items else []
 
 
 def _totals(report: Report, paint: Paint) -> list[str]:

@@ -1,7 +1,7 @@
 """The phrases and the order that every form of the report shares."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence, Sized
 from typing import get_args
 
 from soma_action.model.findings import Finding, Level, Unmeasured
@@ -28,13 +28,18 @@ def place(item: Finding | Unmeasured) -> str:
     return item.path or item.symbol or ""
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(items: Sized, noun: str) -> str:
+    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
 
-def checks_of(items: Iterable[Finding | Unmeasured]) -> str:
-    """Say how many items each check has, as in `coverage 3, mutation 1`."""
-    return ", ".join(f"{check} {number:,}" for check, number in Counter(item.check for item in items).most_common())
+def checks_of(items: Sequence[Finding | Unmeasured]) -> str:
+    """Say which checks the items come from, as in `coverage` or `3 coverage, 1 mutation`."""
+    checks: Counter[str] = Counter(item.check for item in items)
+    return ", ".join(checks if len(checks) == 1 else _tally(dict(checks.most_common())))
+
+
+def left_out(items: Sequence[Finding | Unmeasured]) -> str:
+    return f"Not shown: {len(items):,} ({checks_of(items)})."
 
 
 def skipped(report: Report) -> dict[str, str]:
