@@ -12,6 +12,7 @@ from soma_action.github import artifacts, client
 from soma_action.github.comments import MARKER
 from soma_action.model.errors import UserError
 from soma_action.report import json_format
+from tests.checkouts import Step
 from tests.reports import HEAD, NOTE, PIECES, SAMPLES, SURVIVOR, many, report_of, saying
 from tests.standin.bot import bot_environment
 from tests.standin.server import HANG_UP, TOKEN, serving
@@ -202,9 +203,9 @@ def test_a_failed_rerun_does_not_pass_on_the_first_attempts_report(github, bot):
 
 def test_a_refused_report_cannot_issue_a_workflow_command(github, bot, capsys):
     bot(verified(github, replace(PASS, verdict="\n::error::a ##[error]b")))
-    (line,) = capsys.readouterr().out.splitlines()
-    assert line.startswith("No verdict.")
-    assert "##[" not in line
+    ((command, _, message),) = Step(0, capsys.readouterr().out, {}, "").commands
+    assert command == "warning"
+    assert message.startswith("No verdict. The report is not valid")
 
 
 @pytest.mark.parametrize("later", [lambda github, _: github.start_run(HEAD, conclusion=None), lambda g, r: g.rerun(r)])
@@ -307,6 +308,12 @@ def test_it_can_follow_verify_in_the_same_job(github, bot, tmp_path, written, st
         file.write_text(json_format.dumps(REVISE))
     bot(run, GITHUB_EVENT_NAME="pull_request", GITHUB_RUN_ID=str(run["id"]), INPUT_REPORT=str(file))
     assert (states(github), headlines(github)) == ([state], ["REVISE"] if written else [])
+
+
+def test_a_forks_own_job_is_pointed_to_the_bot_workflow(github, bot):
+    run = github.start_run(HEAD, source=FORK, conclusion=None)
+    with pytest.raises(UserError, match=r"fork.*\nRun `soma init`"):
+        bot(run, GITHUB_EVENT_NAME="pull_request", GITHUB_RUN_ID=str(run["id"]))
 
 
 @pytest.mark.parametrize(

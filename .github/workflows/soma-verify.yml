@@ -22,6 +22,7 @@ jobs:
     permissions:
       contents: read
       issues: read # the issues that the description links
+      pull-requests: read # the description, in a merge queue
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

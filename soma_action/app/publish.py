@@ -7,9 +7,11 @@ from pathlib import Path
 import msgspec
 
 from soma_action.analysis.secrets import Redactor
+from soma_action.app.verify_inputs import given
 from soma_action.github import artifacts, runs
 from soma_action.github.client import ApiError, connect
 from soma_action.github.publisher import Publisher
+from soma_action.github.runner import Runner
 from soma_action.model.errors import UserError
 from soma_action.model.report import Report
 from soma_action.report import json_format
@@ -25,31 +27,33 @@ class _Event(msgspec.Struct):
 def publish(environ: Mapping[str, str]) -> int:
     """Publish the result of a verify run. Whatever the verdict, return 0; raise if GitHub did not take all of it."""
     name = _required(environ, "GITHUB_REPOSITORY")
-    github = connect(_required(environ, "INPUT_GITHUB-TOKEN"), _required(environ, "GITHUB_API_URL"))
-    repository = github.get_repo(name)
+    repository = connect(_required(environ, "INPUT_GITHUB-TOKEN"), _required(environ, "GITHUB_API_URL")).get_repo(name)
     event = _required(environ, "GITHUB_EVENT_NAME")
-    read: Callable[[], bytes]
     if event == "workflow_run":
         run = _finished_run(Path(_required(environ, "GITHUB_EVENT_PATH")))
         read = partial(artifacts.download_report, repository, run)
     elif event in runs.JUDGED_EVENTS:
         run = runs.fetch_run(repository, int(_required(environ, "GITHUB_RUN_ID")))
-        read = partial(_read_file, Path(environ.get("INPUT_REPORT") or artifacts.MEMBER))
+        read = partial(_read_file, Path(given(environ, "report") or artifacts.MEMBER))
+        if run.head_repository and run.head_repository.full_name != name:
+            raise UserError("A job for a fork's pull request has no token that can publish.", _USE_INIT)
     else:
         raise UserError(f"The publish step cannot run on `{event}`.", _USE_INIT)
     if run.event not in runs.JUDGED_EVENTS:
-        return _say(f"Nothing to publish: run {run.id} was not for a pull request or a merge queue.")
+        print(f"Nothing to publish: run {run.id} was not for a pull request or a merge queue.")
+        return 0
 
     publisher = Publisher(repository, f"{_required(environ, 'GITHUB_SERVER_URL')}/{name}", run)
+    result = _result(read, run)
     try:
-        result = _result(read, run)
         # Asked last, to leave as little time as can be between the answer and the write.
         superseded = runs.is_superseded(repository, run)
     except ApiError as error:
         result, superseded = error, False
-    if superseded or not _show(publisher, result, Redactor(environ)):
-        return _say(f"Nothing to publish: a later run judges {run.head_sha[:7]}.")
-    _raise_together([result, *publisher.failures] if isinstance(result, ApiError) else publisher.failures)
+    if superseded or not _show(publisher, result, Runner(environ, Redactor(environ))):
+        print(f"Nothing to publish: a later run judges {run.head_sha[:7]}.")
+    else:
+        _raise_together([result, *publisher.failures] if isinstance(result, ApiError) else publisher.failures)
     return 0
 
 
@@ -89,21 +93,15 @@ def _result(read: Callable[[], bytes], run: runs.Run) -> Report | UserError:
     return report
 
 
-def _show(publisher: Publisher, result: Report | UserError, redactor: Redactor) -> bool:
+def _show(publisher: Publisher, result: Report | UserError, runner: Runner) -> bool:
     if isinstance(result, Report):
-        _say(f"The verdict is {result.verdict}.")
-        return publisher.show_report(redactor.report(result))
-    _say(redactor.text(f"No verdict. {result.problem} {result.remedy}"))
-    return publisher.show_absence(redactor.text(result.problem))
+        print(f"The report says {result.verdict}.")
+        return publisher.show_report(runner.redactor.report(result))
+    runner.warning(f"No verdict. {one_line(result.problem)} {result.remedy}")
+    return publisher.show_absence(runner.redactor.text(result.problem))
 
 
 def _raise_together(failures: list[UserError]) -> None:
     if failures:
         remedies = dict.fromkeys(failure.remedy for failure in failures)
         raise UserError(" ".join(failure.problem for failure in failures), " ".join(remedies))
-
-
-def _say(text: str) -> int:
-    # A refusal can quote the report, and the runner obeys `##[` anywhere in a line.
-    print(one_line(text).replace("##[", "## ["))
-    return 0

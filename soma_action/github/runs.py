@@ -19,6 +19,7 @@ class Source(Struct, frozen=True):
     """The repository that holds a run's commit: ours, or a fork."""
 
     id: int
+    full_name: str
     owner: Account
 
 

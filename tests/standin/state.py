@@ -7,8 +7,8 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
 REPOSITORY = "example/shop"
-HOME = {"id": 1, "owner": {"login": "example"}}
-FORK = {"id": 2, "owner": {"login": "contributor"}}
+HOME = {"id": 1, "full_name": REPOSITORY, "owner": {"login": "example"}}
+FORK = {"id": 2, "full_name": "contributor/shop", "owner": {"login": "contributor"}}
 OPERATIONS = {}
 
 
