@@ -35,7 +35,7 @@ class EntryPoint(Struct, frozen=True, kw_only=True):
     line: int
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Manifest:
     """The packaging and requirements files of one folder, read together. Paths are from the repository's root."""
 

@@ -89,7 +89,7 @@ def _from_cfg(draft: Draft, path: str) -> dict[str, object]:
         return {}
     options = {key.lower().replace("-", "_"): value for key, value in sections.get("options", {}).items()}
     found: dict[str, object] = dict(options)
-    if name := sections.get("metadata", {}).get("name"):
+    if name := next((value for key, value in sections.get("metadata", {}).items() if key.lower() == "name"), None):
         found["name"] = name
     for key in options.keys() & {"install_requires", "tests_require", "setup_requires"}:
         found[key] = _cfg_requirements(options[key])

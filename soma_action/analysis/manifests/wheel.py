@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from soma_action.analysis.manifests.draft import Draft
 from soma_action.analysis.manifests.model import Ships
@@ -14,13 +15,14 @@ def wheel_contents(draft: Draft, document: Table, setup_arguments: Table) -> Shi
     default = "poetry" if "poetry" in document.table("tool") and not setup_arguments else "setuptools"
     backend = re.split(r"[.:]", document.table("build-system").text("build-backend") or default)[0]
     prefix = posixpath.join(draft.manifest.folder, "")
+    setuptools = SetuptoolsWheel(draft, setup_arguments, document)
 
     def ships(path: str) -> bool | None:
         if not path.startswith(prefix):
             return None
         path = path.removeprefix(prefix)
         if backend == "setuptools":
-            return SetuptoolsWheel(draft, setup_arguments, document).ships(path)
+            return setuptools.ships(path)
         return _BACKENDS[backend](draft, document.table("tool"), path) if backend in _BACKENDS else None
 
     return ships
@@ -102,8 +104,11 @@ def _rooted(globs: Iterable[str]) -> list[str]:
 
 
 def _matches(path: str, patterns: list[str]) -> bool:
-    if not patterns:
-        return False
+    return bool(patterns) and _matcher(tuple(patterns))(path)
+
+
+@cache
+def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # slow to import, and most projects have no patterns
 
-    return GitIgnoreSpec.from_lines(patterns).match_file(path)
+    return GitIgnoreSpec.from_lines(patterns).match_file

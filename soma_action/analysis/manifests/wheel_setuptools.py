@@ -3,6 +3,7 @@
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from soma_action.analysis.manifests.draft import Draft
 from soma_action.analysis.manifests.setup_files import UNKNOWN
@@ -39,7 +40,7 @@ class SetuptoolsWheel:
 
     def _name(self, path: str) -> str | None:
         """Return the dotted name of a path, by the innermost entry of `package_dir` that holds it."""
-        default = "src" if "packages" not in self._arguments and self._has_src() else "."
+        default = "src" if "packages" not in self._arguments and self._has_src else "."
         for package, folder in sorted(({"": default} | self._folders).items(), key=lambda item: -len(item[1])):
             if (rest := _within(path, folder)) is not None:
                 return ".".join(filter(None, [package, *rest.split("/")]))
@@ -83,12 +84,13 @@ class SetuptoolsWheel:
         template = draft.text(draft.path("MANIFEST.in")) if draft.has("MANIFEST.in") else ""
         return lists_tracked_files or "use_scm_version" in self._arguments or bool(_ADDS_FILES.search(template))
 
+    @cached_property
     def _has_src(self) -> bool:
         prefix = self._draft.path("src") + "/"
         return any(path.startswith(prefix) for path in self._draft.snapshot.python_paths)
 
     def _discovers(self, path: str) -> bool | None:
-        if self._folders or self._has_src():
+        if self._folders or self._has_src:
             return any(_within(path, folder) is not None for folder in self._folders.values() or ["src"])
         top = path.partition("/")[0]
         # Without a word about building, the project may be an application that is run from its folder.
