@@ -103,7 +103,17 @@ SAMPLES = {
 PIECES = [
     *"`\\\n\r\t *_[]()<>&|~#!$@:.-+=1a\x00\x1b\x9b\u202e\u2028\udcff\U0001f600",
     *["```", "`" * 90, "`" * 300, "~~~", "    ", "1. ", "---", "@team", "#12", "GH-12", "org/repo#12", "a@b.example"],
-    *["https://x.example", "www.x.example", ":smile:", "&#64;team", "<img src=x>", "</details>", "[a](b)", "../"],
+    *[
+        "https://x.example",
+        "www.x.example",
+        "www.",
+        ":smile:",
+        "&#64;team",
+        "<img src=x>",
+        "</details>",
+        "[a](b)",
+        "../",
+    ],
     *["<!-- soma:report -->", "[^1]", "[ ] ", "deadbeef1", "##[error]", "::error::"],
 ]
 hostile_text = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)

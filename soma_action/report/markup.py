@@ -12,7 +12,7 @@ from soma_action.report.text import excerpt, one_line
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 # A mention or address, mathematics, an issue, a link, an emoji, a commit.
-_LIVE_WORD = re.compile(r"[@$]|#\d|gh-\d|://|www\.|:[\w+-]+:|[0-9a-f]{7}", re.IGNORECASE)
+_LIVE_WORD = re.compile(r"[@$]|#\d|gh-\d|://|www|:[\w+-]+:|[0-9a-f]{7}", re.IGNORECASE)
 _WORD = re.compile(r"(\S*[^\s.,;])")
 # An underscore between two letters or digits is never emphasis, and names are full of them.
 _PUNCTUATION = re.compile(r"[\\`*\[\]<>&~|#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
