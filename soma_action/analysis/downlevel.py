@@ -64,7 +64,7 @@ class _Older(cst.CSTTransformer):
 
     def leave_FormattedString(self, original_node: cst.BaseString, updated_node: cst.BaseString) -> cst.BaseExpression:
         """Turn a string with fields into a tuple of its text and its fields."""
-        parts = [f"({_BLANK.code_for_node(part.visit(self))})" for part in _pieces(original_node)]  # type: ignore[arg-type]
+        parts = [f"({_BLANK.code_for_node(part.visit(self))})" for part in _pieces(original_node)]
         if isinstance(original_node, cst.ConcatenatedString) and all(
             isinstance(piece, cst.SimpleString) for piece in _pieces(original_node)
         ):

@@ -56,7 +56,8 @@ class Redactor:
         spans = [
             (n, n + size) for size in self._lengths for n in range(len(text)) if text[n : n + size] in self._pieces
         ]
-        kept, shown_from = [], 0
+        kept: list[str] = []
+        shown_from = 0
         for start, end in sorted(spans):
             if start > shown_from or not kept:
                 kept.append(text[shown_from:start])

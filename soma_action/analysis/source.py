@@ -33,12 +33,20 @@ class Source:
         """The text that `tree` was parsed from: the file's own, unless it has syntax newer than our interpreter."""
         return self._parsed[0]
 
+    @property
+    def is_respelt(self) -> bool:
+        return self.text != self._own_text
+
+    @cached_property
+    def _own_text(self) -> str:
+        try:
+            return io.StringIO(self.data.decode(self.encoding), newline=None).read()
+        except (SyntaxError, UnicodeError, LookupError):
+            return "\0"  # which no parser accepts
+
     @cached_property
     def _parsed(self) -> tuple[str, ast.Module | None]:
-        try:
-            text = io.StringIO(self.data.decode(self.encoding), newline=None).read()
-        except (SyntaxError, UnicodeError, LookupError):
-            return "", None
+        text = self._own_text
         if tree := _parse(text):
             return text, tree
         from soma_action.analysis.downlevel import downlevel  # LibCST is slow to import

@@ -69,4 +69,8 @@ class Skip(Struct, frozen=True, kw_only=True):
     reason: str
 
 
-Evidence = dict[Check, Outcome | Crash | Skip]
+class Evidence(Struct, frozen=True, kw_only=True):
+    """What every check made of one change."""
+
+    outcomes: dict[Check, Outcome | Crash] = {}
+    skipped: tuple[Skip, ...] = ()

@@ -69,6 +69,6 @@ class Unmeasured(Struct, frozen=True, kw_only=True):
     """Nothing of this changed function was measured, which the Arbiter turns into a REVISE finding."""
 
 
-def handle(*about: str | None) -> str:
+def handle(*about: str | None, length: int = 6) -> str:
     """Return a short id for a finding or a mutant. Pass what it is about, never a line number or a commit."""
-    return hashlib.sha256("\0".join(part or "" for part in about).encode(errors="replace")).hexdigest()[:6]
+    return hashlib.sha256("\0".join(part or "" for part in about).encode(errors="replace")).hexdigest()[:length]

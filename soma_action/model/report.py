@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from soma_action.model.analysts import Comparison
 from soma_action.model.evidence import CoverageTotals, Mutant, Skip, SuiteTotals
 from soma_action.model.findings import Finding, Unmeasured
 
@@ -33,5 +34,6 @@ class Report(Struct, frozen=True, kw_only=True):
     tests: SuiteTotals | None = None
     coverage: CoverageTotals | None = None
     mutation: Mutation = Mutation()
+    comparison: tuple[Comparison, ...] = ()
     timings: dict[str, float] = {}
     """Seconds, by check, and `total`."""

@@ -1,15 +1,23 @@
 """What a check is given."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from soma_action.analysis.change import Change
 from soma_action.model.findings import Check
 from soma_action.model.settings import Settings
+from soma_action.verifiers.table import VERIFIERS
+
+if TYPE_CHECKING:
+    from soma_action.system.suite.runner import Runner
+    from soma_action.verifiers.reach import Reach
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
     root: Path
     change: Change
@@ -17,10 +25,39 @@ class Job:
     plan: str = ""
     python: Path | None = None
     """The project's interpreter. None when the project has none and `--skip tests` forbids building one."""
+    suite: "Runner | None" = None
+    """None when no test is to run."""
     jobs: int = 1
     progress: Callable[[str], None] = lambda _: None
 
+    @cached_property
+    def reach(self) -> "Reach":
+        """What the tests ran of the changed logic. This waits for them."""
+        from soma_action.verifiers.reach import Reach
+
+        assert self.suite
+        return Reach(self.suite.baseline, self.change)
+
     def command_for(self, check: Check) -> str:
-        """Return the command that runs one static check again, for findings that have no plainer proof."""
-        others = ",".join(other for other in ("tests", "call-graph", "imports") if other != check)
-        return f"soma check --base {self.change.base_commit[:12]} --skip {others}"
+        """Return the command that runs one check again, for findings that have no plainer proof."""
+        runs_tests = VERIFIERS[check].needs_tests
+        skipped = [
+            name
+            for name, other in VERIFIERS.items()
+            if name != check and (name != "tests" if runs_tests else name == "tests" or not other.needs_tests)
+        ]
+        return self.command("check", "--skip", ",".join(skipped), with_pytest_args=runs_tests)
+
+    def command(self, verb: str, *args: str, with_pytest_args: bool = True) -> str:
+        """Return a Soma command that looks at the same change in the same way."""
+        settings = self.settings
+        words = ["soma", verb, "--base", self.change.base_commit[:12], *args]
+        if settings.directory != ".":
+            words += ["--directory", settings.directory]
+        if settings.pytest_args and with_pytest_args:
+            words += ["--", *settings.pytest_args]
+        return shlex.join(words)
+
+    def pytest_command(self, *tests: str) -> str:
+        command = shlex.join(["python", "-m", "pytest", *self.settings.pytest_args, *tests])
+        return command if self.settings.directory == "." else f"cd {shlex.quote(self.settings.directory)} && {command}"

@@ -1,0 +1,1 @@
+"""Make the mutants of changed statements, as edits of the source text."""

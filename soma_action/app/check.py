@@ -1,0 +1,103 @@
+"""Judge a change: run each check, and have the Arbiter weigh what they found."""
+
+import importlib
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec import structs
+
+from soma_action.analysis.prose import is_prose_only
+from soma_action.analysis.secrets import Redactor
+from soma_action.app.session import Options, Progress, Session
+from soma_action.arbiter import arbitrate
+from soma_action.model.errors import UserError
+from soma_action.model.evidence import Crash, Evidence, Outcome, Skip
+from soma_action.model.findings import Check
+from soma_action.model.report import Report
+from soma_action.verifiers.table import VERIFIERS
+
+if TYPE_CHECKING:
+    from soma_action.verifiers.job import Job
+
+_ON_REQUEST = "skipped on request"
+
+
+def check(options: Options, progress: Progress) -> Report:
+    started = time.perf_counter()
+    session = Session(options, progress)
+    change = session.change
+    skips = _skips(session)
+    timings: dict[str, float] = {}
+    outcomes: dict[Check, Outcome | Crash] = {}
+    if not skips.keys() >= VERIFIERS.keys() or skips["tests"] == _ON_REQUEST:
+        with session.job(run_tests="tests" not in skips) as job:
+            outcomes = _run_checks(job, skips, timings)
+    evidence = Evidence(outcomes=outcomes, skipped=tuple(Skip(check=name, reason=why) for name, why in skips.items()))
+    report = Redactor(os.environ).report(arbitrate(evidence, base=change.base_commit, head=change.head_commit))
+    timings["total"] = time.perf_counter() - started
+    return structs.replace(report, timings={name: round(seconds, 3) for name, seconds in timings.items()})
+
+
+def _skips(session: Session) -> dict[Check, str]:
+    """Return the checks that will not run, each with the reason."""
+    change, settings = session.change, session.settings
+    if not change.files:
+        return dict.fromkeys(VERIFIERS, "the work tree does not differ from the base")
+    if is_prose_only(change, settings.pytest_args):
+        return dict.fromkeys(VERIFIERS, "only prose changed, and no test reads it")
+    if not change.head.python_paths and not change.base.python_paths:
+        return dict.fromkeys(VERIFIERS, "the repository has no Python files")
+    skips = {name: _ON_REQUEST for name in VERIFIERS if name in settings.skip}
+    if "tests" in skips:
+        return {name: "it needs a test run" for name, each in VERIFIERS.items() if each.needs_tests} | skips
+    return skips
+
+
+def _run_checks(job: "Job", skips: dict[Check, str], timings: dict[str, float]) -> dict[Check, Outcome | Crash]:
+    """Everything that needs no test result is done first, while the tests run."""
+    outcomes: dict[Check, Outcome | Crash] = {}
+
+    def step(name: Check, work: Callable[[], object]) -> None:
+        if name in outcomes:  # its preparation crashed
+            return
+        started = time.perf_counter()
+        try:
+            if isinstance(outcome := work(), Outcome):
+                outcomes[name] = outcome
+        except UserError:
+            raise
+        except Exception as error:
+            outcomes[name] = _crash(error)
+        timings[name] = timings.get(name, 0) + time.perf_counter() - started
+
+    def call(name: Check, function: str) -> object:
+        return getattr(importlib.import_module(VERIFIERS[name].module), function, lambda _: None)(job)
+
+    wanted = [name for name in VERIFIERS if name not in skips or name == "tests"]  # `tests` can still compile
+    step("tests", partial(_begin_tests, job, traced=bool({"coverage", "mutation"} - skips.keys())))
+    if "tests" in outcomes:
+        wanted = [name for name in wanted if not VERIFIERS[name].needs_tests]
+    for name in wanted:
+        step(name, partial(call, name, "prepare" if VERIFIERS[name].needs_tests else "verify"))
+    for name in wanted:
+        step(name, partial(call, name, "verify"))
+    return outcomes
+
+
+def _begin_tests(job: "Job", *, traced: bool) -> None:
+    if job.suite:
+        from soma_action.system.subjects import subjects_of
+
+        job.suite.begin(subjects_of(job.change, job.settings) if traced else [])
+
+
+def _crash(error: Exception) -> Crash:
+    import traceback
+
+    trace = "".join(traceback.format_exception(error, limit=-6)).replace(
+        f"{os.path.dirname(os.path.dirname(__file__))}/", ""
+    )
+    return Crash(error=f"{type(error).__name__}: {error}", traceback=trace)

@@ -1,0 +1,83 @@
+"""The command line's grammar."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import get_args
+
+from soma_action import __version__
+from soma_action.model.findings import Check
+
+_STATUSES = "Exit status: 0 PASS, 1 REVISE, 3 BLOCK, 2 wrong usage or invalid configuration."
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="soma", description="Give a pull request a verdict: PASS, REVISE or BLOCK.")
+    parser.add_argument("--version", action="version", version=f"soma {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", epilog=epilog)
+
+    check = command("check", "judge the work tree against its base", f"Arguments after `--` go to pytest. {_STATUSES}")
+    _add_change_options(check)
+    check.add_argument("--plan", type=Path, metavar="FILE", help="what the change claims to do")
+    check.add_argument("--format", choices=["text", "json", "markdown"], default="text", type=str.lower)
+    check.add_argument(
+        "--mutants", choices=["smart", "all"], type=str.lower, help="`smart` drops arid mutants (default)"
+    )
+    check.add_argument("--jobs", type=_count, metavar="N", help="mutants to run at once (default: one a processor)")
+    check.add_argument("--budget", type=_seconds, metavar="SECONDS", help="time for mutants (default: 600)")
+    check.add_argument("--no-cache", action="store_true", help="reuse no result of an earlier run")
+    check.add_argument(
+        "--skip", type=_checks, action="extend", default=[], metavar="CHECK[,CHECK]", help="checks to leave out"
+    )
+
+    replay = command(
+        "replay", "run one mutant again", "Exit status: 0 if the tests notice it, 1 if not, 2 wrong usage."
+    )
+    replay.add_argument("id", metavar="ID", help="of a mutant, or of a mutation finding")
+    _add_change_options(replay)
+
+    init = command("init", "write the two GitHub workflows")
+    init.add_argument("--action", metavar="OWNER/REPO@REF", help="where the workflows get Soma")
+    init.add_argument("--force", action="store_true", help="overwrite workflows that differ")
+
+    command("demo", "build three small pull requests and check them")
+    command("schema", "print the JSON Schema of a report")
+
+    split = argv.index("--") if "--" in argv else len(argv)
+    arguments = parser.parse_args(argv[:split])
+    arguments.pytest_args = tuple(argv[split + 1 :]) or None
+    return arguments
+
+
+def _add_change_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--base", metavar="REF", help="the branch that the change left (default: the default branch)")
+    parser.add_argument(
+        "--python", type=Path, metavar="PATH", help="the project's interpreter (default: found or built)"
+    )
+    parser.add_argument("--directory", metavar="DIR", help="where pytest runs, from the repository's root")
+
+
+def _checks(text: str) -> list[str]:
+    names = [name.strip().lower().replace("_", "-") for name in text.split(",") if name.strip()]
+    if unknown := [name for name in names if name not in get_args(Check)]:
+        raise argparse.ArgumentTypeError(f"there is no check {unknown[0]!r}; choose from {', '.join(get_args(Check))}")
+    return names
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")
+    return seconds

@@ -1,0 +1,126 @@
+"""The `soma` command. Each use case is imported only when it is called, because start-up time counts."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from soma_action.entry.arguments import parse
+from soma_action.entry.progress import Progress
+from soma_action.model.errors import UserError
+
+if TYPE_CHECKING:
+    from soma_action.app.session import Options
+
+_WRONG_USAGE, _OUR_FAULT = 2, 3
+_MAX_PLAN_BYTES = 1 << 20
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    progress = Progress()
+    try:
+        text, status = _COMMANDS[arguments.command](arguments, progress)
+    except Exception as error:
+        progress.clear()
+        return _complain(error)
+    progress.clear()
+    sys.stdout.write(text)
+    return status
+
+
+def _complain(error: Exception) -> int:
+    """Python's own status for an uncaught exception is 1, which would read as REVISE."""
+    import traceback
+
+    from soma_action.analysis.secrets import Redactor
+    from soma_action.report.text import printable
+
+    is_users = isinstance(error, UserError)
+    text = str(error) if is_users else f"Soma crashed; please report this.\n{traceback.format_exc()}"
+    lines = Redactor(os.environ).text(text).split("\n")
+    print("soma: " + "\n".join(map(printable, lines)), file=sys.stderr)
+    return _WRONG_USAGE if is_users else _OUR_FAULT
+
+
+def _check(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int]:
+    from soma_action.app.check import check
+    from soma_action.model.report import EXIT_STATUS
+
+    report = check(_options(arguments), progress)
+    if arguments.format == "json":
+        from soma_action.report.json_format import dumps
+
+        text = dumps(report)
+    elif arguments.format == "markdown":
+        from soma_action.report import markdown
+
+        text = markdown.render(report)
+    else:
+        from soma_action.report import terminal
+
+        text = terminal.render(report, color=_wants_color())
+    return text, EXIT_STATUS[report.verdict]
+
+
+def _replay(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int]:
+    from soma_action.app.replay import replay
+
+    text, mutants = replay(arguments.id, _options(arguments), progress)
+    return text, int(any(mutant.status not in ("killed", "timeout", "crashed") for mutant in mutants))
+
+
+def _init(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
+    from soma_action.app.init import init
+    from soma_action.system.repository import find_root
+
+    return init(find_root(Path.cwd()), action=arguments.action, force=arguments.force).rstrip("\n") + "\n", 0
+
+
+def _demo(_: argparse.Namespace, progress: Progress) -> tuple[str, int]:
+    from soma_action.app.demo import demo
+
+    return demo(progress, color=_wants_color())
+
+
+def _schema(*_: object) -> tuple[str, int]:
+    from soma_action.report.json_format import schema
+
+    return schema(), 0
+
+
+def _options(arguments: argparse.Namespace) -> "Options":
+    from soma_action.app.session import Options
+
+    given = {name: value for name, value in vars(arguments).items() if name in Options.__struct_fields__}
+    given.update(skip=tuple(given.get("skip", ())), plan=_plan(given.get("plan")))
+    return Options(folder=Path.cwd(), **given)
+
+
+def _plan(file: Path | None) -> str:
+    if not file:
+        return ""
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(_MAX_PLAN_BYTES + 1)
+        if len(data) > _MAX_PLAN_BYTES:
+            raise UserError(f"The plan {file} is larger than 1 MiB.", "Give the change's description alone.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read the plan {file}: {error.strerror}.", "Check the path after `--plan`.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"The plan {file} is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def _wants_color() -> bool:
+    return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))
+
+
+_COMMANDS = {"check": _check, "replay": _replay, "init": _init, "demo": _demo, "schema": _schema}

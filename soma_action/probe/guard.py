@@ -1,0 +1,129 @@
+"""Watch what a run does outside its own folder, through an audit hook.
+
+Changes to the work tree are journalled, use of anything that two runs could collide on is announced, and a mutant
+may not damage a file that the unchanged suite leaves alone. This is a seat belt, not a sandbox.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import journal
+from .request import Request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+# For each event, the positions of the paths that it changes, each with that of the folder it may be relative to.
+_CHANGES: dict[str, list[tuple[int, int | None]]] = {
+    "os.remove": [(0, 1)],
+    "os.rmdir": [(0, 1)],
+    "os.mkdir": [(0, 2)],
+    "os.chmod": [(0, 2)],
+    "os.rename": [(0, 2), (1, 3)],
+    "os.link": [(1, 3)],
+    "os.symlink": [(1, 2)],
+    "os.truncate": [(0, None)],
+    "shutil.rmtree": [(0, None)],
+}
+_STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.posix_spawn"}
+_EVENTS = {"open", "sqlite3.connect", "socket.bind", "socket.connect", *_CHANGES, *_STARTS_A_PROGRAM}
+
+
+class Guard:
+    def __init__(self) -> None:
+        self._request = Request()
+        self._share: Callable[[], None] = lambda: None
+        self._seen: set[str] = set()
+        self._serves = False
+        self._busy = False
+
+        def hook(event: str, args: Any) -> None:
+            if event in _EVENTS and not self._busy:
+                self._on_event(event, args)
+
+        sys.addaudithook(hook)
+
+    def watch(self, request: Request, share: Callable[[], None]) -> None:
+        """An audit hook cannot be removed, so a forked run takes over its parent's."""
+        self._request, self._share, self._seen = request, share, set()
+
+    def _on_event(self, event: str, args: Any) -> None:
+        if event == "open":
+            if args[2] & _WRITING:
+                self._change(args[0], follow=True)
+            elif self._request.written and self._absolute(args[0], follow=True) in self._request.written:
+                self._share()
+        elif event in _CHANGES:
+            for path, folder in _CHANGES[event]:
+                if folder is None or args[folder] in (None, -1):
+                    self._change(args[path], creates=event == "os.mkdir")
+        elif event == "sqlite3.connect":
+            name = os.fsdecode(args[0])
+            if name and ":memory:" not in name and "mode=memory" not in name and "mode=ro" not in name:
+                self._change(name.removeprefix("file:").partition("?")[0], follow=True)
+        elif event in _STARTS_A_PROGRAM:
+            if not is_python(args[0]):  # a Python child has a guard of its own
+                self._share()
+        elif event == "socket.bind" and isinstance(args[1], tuple) and args[1][1:2] == (0,):
+            self._serves = True  # on a port of its own, which is what it will connect to
+        elif event == "socket.bind" or not self._serves:
+            self._share()
+
+    def _absolute(self, path: Any, *, follow: bool) -> str:
+        try:
+            name = os.fsdecode(path)
+            if name.startswith(("/dev/", "/proc/")) or "__pycache__" in name:
+                return ""
+            folder, last = os.path.split(name.rstrip("/"))
+            whole = follow or last in ("", ".", "..")
+            return os.path.realpath(name) if whole else f"{os.path.realpath(folder)}/{last}"
+        except (TypeError, ValueError, OSError):  # a descriptor, or a path that the call itself will reject
+            return ""
+
+    def _change(self, name: Any, *, follow: bool = False, creates: bool = False) -> None:
+        request, path = self._request, self._absolute(name, follow=follow)
+        if not path or f"{path}/".startswith((f"{request.temp}/", f"{request.folder}/")):
+            return
+        if request.base and path.startswith(f"{request.base}/"):
+            return
+        if os.path.isdir(path) and (creates or follow):
+            return
+        self._share()
+        self._busy = True
+        try:
+            for each in _with_contents(path):
+                if each not in self._seen:
+                    self._admit(each)
+        finally:
+            self._busy = False
+
+    def _admit(self, path: str) -> None:
+        request = self._request
+        if not request.trial:
+            request.note("wrote", os.fsencode(path).hex())
+        elif path not in request.written and os.path.lexists(path) and os.lstat(path).st_ctime < request.started:
+            request.note("refused")
+            raise PermissionError(f"Soma does not let a mutant change {path}")
+        self._seen.add(path)
+        if path.startswith((f"{request.root}/", f"{request.scratch}/")) and "-packages/" not in path:
+            journal.record(request.folder, path)
+
+
+def _with_contents(path: str) -> Any:
+    yield path
+    if os.path.isdir(path) and not os.path.islink(path):
+        for folder, folders, files in os.walk(path):
+            yield from (f"{folder}/{name}" for name in (*folders, *files))
+
+
+def is_python(program: Any) -> bool:
+    """Tell an interpreter, or a console script of the project's environment."""
+    folder, _, name = os.fsdecode(program).rpartition("/")
+    beside = sys.executable.rpartition("/")[0]
+    in_environment = sys.prefix != sys.base_prefix and folder in ("", beside) and os.path.exists(f"{beside}/{name}")
+    return " " not in name and (name.startswith(("python", "pypy")) or name.endswith(".py") or in_environment)

@@ -1,0 +1,81 @@
+"""What one run is asked to do, and the notes that its processes leave.
+
+Every Python process that a test starts loads this module, so it imports only what is loaded already.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+VARIABLE = "SOMA_RUN"
+"""Names the run's folder, by which child interpreters find their request."""
+
+LINES_PER_FILE = 1 << 24
+"""A point, which names a statement, is its file's number times this, plus its first line."""
+EXIT = 0
+"""Stands for the destination of a branch that leaves its function."""
+
+_MARSHAL_VERSION = 4  # understood by every supported Python
+
+
+class Request:
+    """Plain data, with the defaults of a plain run of the whole suite."""
+
+    def __init__(self, **fields: object) -> None:
+        self.folder = ""
+        """The run's own folder, inside `scratch`."""
+        self.scratch = ""
+        self.temp = ""
+        self.root = ""
+        self.started = 0.0
+        """When Soma started. Older files are the user's."""
+        self.base = ""
+        """If set, the checkout that stands in for `root`."""
+        self.args: list[str] = []
+        self.targets: dict[str, tuple[int, str, bytes]] = {}
+        """For each file of interest: its number, the end of its path wherever it is installed, and its content."""
+        self.watch: dict[int, tuple[dict[int, int], dict[int, set[int]]]] = {}
+        """By file number: the first line of each watched line's statement, and where each branch can lead."""
+        self.sources: dict[str, bytes] = {}
+        """Content to load in place of a target's own."""
+        self.swaps: list[tuple[str, int, str, list[str], str]] = []
+        """Functions to replace where already loaded: path, first line, name, enclosing classes, new text."""
+        self.files: list[str] | None = None
+        """Collect only these."""
+        self.tests: list[tuple[int, str, int]] | None = None
+        """Run only these, in this order: position in the first collection, name, position among its siblings."""
+        self.servers: dict[str, int] = {}
+        """Descriptors on which to serve forks: `cold` before the project loads, `warm` once tests are collected."""
+        self.trial = False
+        """A mutant or its control: it is guarded and limited, and stops at the first failure."""
+        self.twice = False
+        """Run each test twice, and report what only the second time reaches."""
+        self.seconds: list[float] = []
+        """Processor time allowed for collection, then for each of `tests`."""
+        self.memory = 0
+        self.written: set[str] = set()
+        """Files outside its own folder that the unchanged suite writes."""
+        self.exclusive: set[int] = set()
+        """Tests that must not overlap with another run's use of something shared."""
+        self.__dict__.update(fields)
+
+    def save(self) -> None:
+        with open(f"{self.folder}/request", "wb") as file:
+            file.write(marshal.dumps(self.__dict__, _MARSHAL_VERSION))
+
+    @classmethod
+    def load(cls, folder: str) -> Request:
+        with open(f"{folder}/request", "rb") as file:
+            return cls(**marshal.loads(file.read()))
+
+    def note(self, *words: object) -> None:
+        """Leave one line for whoever reads the run's notes. Any process of the run may, even one about to die."""
+        append(f"{self.folder}/notes", os.fsencode(" ".join(map(str, words)) + "\n"))
+
+
+def append(path: str, data: bytes, _open=os.open, _write=os.write, _close=os.close) -> None:  # type: ignore[no-untyped-def]
+    """Append in one piece. The functions are bound early because the running test may have mocked `os`."""
+    descriptor = _open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    _write(descriptor, data)
+    _close(descriptor)

@@ -1,0 +1,93 @@
+"""One run's hold on the process that it lives in."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import signal
+import sys
+import tempfile
+import threading
+
+from .channel import Channel
+from .descendant import pass_on
+from .guard import Guard
+from .loading import Loading
+from .request import Request
+from .targets import Targets
+from .tracer import Tracer, start_tracer
+
+_GRACE_SECONDS = 1
+
+
+class Overran(BaseException):
+    """Unwinds a test that has used up its time, so that its fixtures are still torn down."""
+
+
+class Run:
+    def __init__(self, channel: Channel, request: Request, guard: Guard) -> None:
+        self.channel = channel
+        self.request = request
+        self.guard = guard
+        self.targets = Targets(request)
+        self.loading = Loading(request, self.targets)
+        self.shared = False
+        self._claiming = threading.RLock()
+        self._overran = False
+        self._notes = os.open(f"{request.folder}/notes", os.O_RDONLY | os.O_CREAT, 0o600)
+        os.environ["TMPDIR"] = tempfile.tempdir = request.temp
+        pass_on(request)
+        self.loading.install()
+        guard.watch(request, self.share)
+        if request.trial:
+            _limit_memory(request.memory)
+        self.tracer: Tracer | None = start_tracer(request, self.targets) if request.watch else None
+
+    def share(self) -> None:
+        """Say that something shared is about to be used. A trial waits here until no other is using any."""
+        if not self.channel.is_ours:
+            self.request.note("shared")
+            return
+        with self._claiming:
+            if self.request.trial and not self.shared:
+                self.channel.send("claim")
+                self.channel.wait()
+            self.shared = True
+
+    def take_points(self) -> list[int]:
+        """Return the points that this process and its descendants have reached since the last call."""
+        points = self.tracer.take() if self.tracer else set()
+        notes = b""
+        while more := os.read(self._notes, 1 << 16):
+            notes += more
+        for note in notes.splitlines():
+            if note.startswith(b"point "):
+                points.add(int(note.split()[1]))
+            self.shared = self.shared or note == b"shared"
+        return list(points)
+
+    def allow(self, seconds: float) -> None:
+        """Limit processor time, which unlike the clock does not depend on how busy the machine is."""
+        if seconds:
+            signal.signal(signal.SIGPROF, self._on_overrun)
+        signal.setitimer(signal.ITIMER_PROF, seconds, _GRACE_SECONDS if seconds else 0)
+
+    def _on_overrun(self, _signal: int, _frame: object) -> None:
+        if self._overran:
+            os._exit(1)
+        self._overran = True
+        self.request.note("overran")
+        raise Overran
+
+
+def peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _limit_memory(extra: int) -> None:
+    with contextlib.suppress(OSError, ValueError):  # only Linux has the file, and a lower limit may be set already
+        with open("/proc/self/statm", "rb") as file:
+            in_use = int(file.read().split()[5]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_DATA, (in_use + extra, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

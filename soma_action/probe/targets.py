@@ -1,0 +1,42 @@
+"""Tell which of the repository's files some loaded code came from."""
+
+from __future__ import annotations
+
+import os
+
+from .request import Request
+
+
+class Targets:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._by_name: dict[str, list[str]] = {}
+        for path in request.targets:
+            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+        self._known: dict[str, str | None] = {}
+
+    def locate(self, filename: str) -> str | None:
+        """Return the target that this file is, or is an exact installed copy of."""
+        if filename not in self._known:
+            candidates = self._by_name.get(filename.rpartition("/")[2])
+            self._known[filename] = None  # looking runs code that a tracer would ask about in turn
+            if candidates:
+                self._known[filename] = self._match(filename, candidates)
+        return self._known[filename]
+
+    def _match(self, filename: str, candidates: list[str]) -> str | None:
+        request, real = self._request, os.path.realpath(filename)
+        for path in candidates:
+            if real == f"{request.root}/{path}":
+                return path
+        if real.startswith(f"{request.root}/") and "-packages/" not in real and "/build/" not in real:
+            return None  # another of the repository's own files
+        for path in candidates:
+            _, ending, content = request.targets[path]
+            if real.endswith(f"/{ending}") and os.path.isfile(real):
+                with open(real, "rb") as file:
+                    if file.read() == content:
+                        return path
+                if "/" in ending or real.endswith(f"-packages/{ending}"):
+                    request.note("stranger", request.targets[path][0])
+        return None

@@ -1,0 +1,1 @@
+"""Runs of the project's tests, in the project's interpreter, through the probe."""

@@ -1,0 +1,34 @@
+"""A checkout of the base in which the tests can run."""
+
+import os
+from pathlib import Path
+
+from soma_action.system.git import Git
+
+_NOT_BUILD_OUTPUT = {"__pycache__", ".pytest_cache"}
+
+
+def check_out(root: Path, commit: str, folder: Path) -> None:
+    """Write the commit's files, and link in what git does not hold: build outputs and submodules."""
+    git = Git(root)
+    objects = root / git.text("rev-parse", "--git-path", "objects")
+    folder.mkdir()
+    # A repository of its own, for tests that ask git where they are. It borrows the objects.
+    Git(folder, {"GIT_DIR": str(folder / ".git")}).run("init", "--quiet", "--template=")
+    (folder / ".git/objects/info/alternates").write_bytes(os.fsencode(objects))
+    (folder / ".git/HEAD").write_text(f"{commit}\n")
+    (folder / ".git/shallow").write_text(f"{commit}\n")
+    apart = Git(root, {"GIT_INDEX_FILE": str(folder / ".git/index")})
+    apart.run("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "read-tree", commit)
+    apart.run("checkout-index", "--all", f"--prefix={folder}/")
+
+    ignored = git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    staged = (entry.partition("\t") for entry in apart.fields("ls-files", "-z", "--stage"))
+    submodules = [path for details, _, path in staged if details.startswith("160000")]
+    for path in submodules:
+        (folder / path).rmdir()
+    for path in (*submodules, *ignored):
+        link = folder / path
+        is_ours_to_add = link.parent.is_dir() and link.parent.resolve().is_relative_to(folder)
+        if is_ours_to_add and link.name not in _NOT_BUILD_OUTPUT and not os.path.lexists(link):
+            link.symlink_to(root / path)

@@ -1,0 +1,86 @@
+"""What a run of the tests reported."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from soma_action.analysis.conditions import Target
+from soma_action.probe.names import ordinals
+
+
+class Failure(Struct, frozen=True):
+    kind: str
+    """The exception's type, or how the process ended."""
+    message: str
+    text: str
+    path: str | None = None
+    """With `line` and `function`, the innermost frame in the project."""
+    line: int | None = None
+    function: str | None = None
+
+
+DIED, HUNG = "the process ended", "it did not finish"
+
+
+class Result(Struct, frozen=True):
+    outcome: Literal["passed", "failed", "skipped", "xfailed"]
+    step: int = 0
+    seconds: float = 0
+    points: list[int] = []
+    shared: bool = False
+    """It used something that another run could collide on."""
+    failure: Failure | None = None
+
+
+class Uncollectable(Struct, frozen=True):
+    name: str
+    path: str
+    failure: Failure
+
+
+@dataclass
+class Record:
+    folder: str
+    end: Literal["done", "died", "hung", "cut"] = "died"
+    """`cut` means that we stopped it because the budget was spent."""
+    target: Target = field(default_factory=Target)
+    collected: bool = False
+    names: list[str] = field(default_factory=list)
+    places: list[tuple[str, int | None]] = field(default_factory=list)
+    """Each test's file and line, counted from 0."""
+    uncollectable: list[Uncollectable] = field(default_factory=list)
+    results: dict[int, Result] = field(default_factory=dict)
+    """By step: the position in the tests that were asked for, or else in `names`."""
+    import_points: set[int] = field(default_factory=set)
+    warm: bool = False
+    collect_seconds: float = 0
+    wide_setup: float = 0
+    memory: int = 0
+    shared: bool = False
+    native_client: bool = False
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    output: str = ""
+    """The end of what it printed, if it ended early."""
+
+    def identify(self, tests: Iterable[int]) -> list[tuple[int, str, int]]:
+        """Return what another process needs to find these tests."""
+        return [(test, self.names[test], self._ordinals[test]) for test in tests]
+
+    def files_of(self, tests: Iterable[int]) -> list[str]:
+        return sorted({self.places[test][0] for test in tests})
+
+    @cached_property
+    def _ordinals(self) -> list[int]:
+        return ordinals(self.names)
+
+    @property
+    def next_step(self) -> int:
+        """The step that was under way if the run ended early."""
+        return max(self.results, default=-1) + 1
+
+    @property
+    def abrupt_failure(self) -> Failure:
+        return Failure(HUNG if self.end == "hung" else DIED, "", self.output)

@@ -1,0 +1,90 @@
+"""The mutation check: would the tests notice if the changed statements were wrong?"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from soma_action.analysis.mutants.edits import patch
+from soma_action.analysis.mutants.generate import EMPTIED, Candidate, candidates_of
+from soma_action.analysis.subjects import Logic
+from soma_action.model.evidence import Mutant, Outcome
+from soma_action.model.findings import Finding, Unmeasured
+from soma_action.verifiers.job import Job
+from soma_action.verifiers.mutation.campaign import Campaign
+from soma_action.verifiers.mutation.findings import findings_of, unmeasured_of
+
+_NAMED_TESTS = 5
+
+
+@lru_cache(maxsize=1)
+def prepare(job: Job) -> list[Candidate]:
+    """Make the mutants of every changed statement."""
+    assert job.suite
+    bases = {file.head: file.base for file in job.change.python_files}
+    candidates = []
+    for subject in job.suite.subjects:
+        base = job.change.base.source(path) if (path := bases[subject.path]) else None
+        old_lines = frozenset(line.strip() for line in base.lines) if base and base.tree else frozenset()
+        for logic in subject.logic:
+            candidates += candidates_of(logic, smart=job.settings.mutants == "smart", old_lines=old_lines)
+    return candidates
+
+
+def verify(job: Job) -> Outcome:
+    by_logic: dict[Logic, dict[Candidate, Mutant]] = {}
+    for candidate, mutant in judge(job, _in_scope(job, prepare(job))).items():
+        by_logic.setdefault(candidate.logic, {})[candidate] = mutant
+    findings: list[Finding] = []
+    unmeasured: list[Unmeasured] = []
+    for logic, mutants in by_logic.items():
+        findings += findings_of(job, logic, mutants)
+        unmeasured += unmeasured_of(logic, list(mutants.values()))
+    everything = tuple(mutant for mutants in by_logic.values() for mutant in mutants.values())
+    return Outcome(findings=tuple(findings), unmeasured=tuple(unmeasured), mutants=everything)
+
+
+def judge(job: Job, candidates: Sequence[Candidate]) -> dict[Candidate, Mutant]:
+    assert job.suite
+    if not candidates:
+        return {}
+    names = job.reach.baseline.names
+    job.suite.settle()
+    campaign = Campaign(job, candidates, smart=job.settings.mutants == "smart")
+    mutants = {}
+    for candidate, judgement in campaign.run().items():
+        tests = campaign.selection.known_tests(candidate) if judgement.status == "survived" else []
+        mutants[candidate] = Mutant(
+            id=candidate.id,
+            path=candidate.source.path,
+            line=candidate.line,
+            symbol=candidate.logic.symbol,
+            operator=candidate.operator,
+            status=judgement.status,
+            killed_by=names[judgement.test] if judgement.status == "killed" and judgement.test is not None else None,
+            patch=patch(candidate.source, candidate.edit),
+            tests=tuple(names[test] for test in tests[:_NAMED_TESTS]),
+            test_count=len(tests),
+            reason=judgement.reason,
+        )
+    return mutants
+
+
+def _in_scope(job: Job, candidates: list[Candidate]) -> list[Candidate]:
+    """Leave out code for other platforms, `__main__` guards, and the conditions that lead to them."""
+    reach = job.reach
+    lines: dict[Logic, set[int]] = {}
+    for logic in {candidate.logic for candidate in candidates}:
+        settled = reach.settled_conditions(logic)
+        lines[logic] = {
+            line
+            for line in (*logic.lines, *logic.headers)
+            if line not in settled and not reach.exemption(logic.subject, line)
+        }
+    return [
+        each
+        for each in candidates
+        if (
+            lines[each.logic] - set(each.logic.headers)
+            if each.operator == EMPTIED
+            else each.statement in lines[each.logic]
+        )
+    ]

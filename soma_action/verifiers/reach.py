@@ -1,0 +1,73 @@
+"""What the baseline ran of the changed logic, and what it could not have run."""
+
+import ast
+from functools import cached_property
+from typing import Literal
+
+from soma_action.analysis.change import Change
+from soma_action.analysis.conditions import truth
+from soma_action.analysis.project import Project
+from soma_action.analysis.subjects import Logic, Subject
+from soma_action.probe.request import LINES_PER_FILE
+from soma_action.system.suite.records import Record
+
+Exemption = Literal["elsewhere", "script"]
+"""Code for another platform or Python version; or code that only a script or a type checker gets to."""
+
+
+class Reach:
+    def __init__(self, baseline: Record, change: Change) -> None:
+        self.baseline = baseline
+        self._project = Project.of(change.head)
+        self._tests: dict[int, list[int]] = {}
+        for test, result in sorted(baseline.results.items()):
+            for point in result.points:
+                self._tests.setdefault(point, []).append(test)
+        self._branches = set(baseline.notes.get("branch", ()))
+        self._files_run = {point // LINES_PER_FILE for point in (*self._tests, *baseline.import_points)}
+
+    @cached_property
+    def passing(self) -> list[int]:
+        """The tests that a mutant can be held against. One that is expected to fail counts while it does."""
+        return [test for test, result in sorted(self.baseline.results.items()) if self._passes(test)]
+
+    def passing_tests(self, subject: Subject, line: int) -> list[int]:
+        return [test for test in self._tests.get(subject.point(line), ()) if self._passes(test)]
+
+    def ran(self, subject: Subject, line: int) -> bool:
+        return subject.point(line) in self._tests or self.ran_at_import(subject, line)
+
+    def ran_at_import(self, subject: Subject, line: int) -> bool:
+        return subject.point(line) in self.baseline.import_points
+
+    def took(self, subject: Subject, origin: int, end: int) -> bool:
+        return f"{subject.point(origin)} {end}" in self._branches
+
+    def obstacle(self, subject: Subject) -> str | None:
+        """Say why it would mean nothing that a statement of this file did not run."""
+        baseline = self.baseline
+        if not baseline.collected:
+            return "pytest did not get as far as the tests"
+        if baseline.end != "done":
+            return "the test run ended early"
+        if subject.number not in self._files_run and str(subject.number) in baseline.notes.get("stranger", ()):
+            return "the tests import another copy of this file; install the project editable"
+        return None
+
+    def exemption(self, subject: Subject, line: int) -> Exemption | None:
+        context = self._project.guards(subject.path).at(line)
+        if context.main or context.type_checking:
+            return "script"
+        if not self.ran(subject, line) and (context.handles(ImportError) and not context.handles(ValueError)):
+            return "elsewhere"  # the fallback for a package that this environment has
+        return None if self.ran(subject, line) or context.can_run(self.baseline.target) else "elsewhere"
+
+    def settled_conditions(self, logic: Logic) -> set[int]:
+        """Return the changed `if` statements that the interpreter, and not the tests, sends one way."""
+        guards = self._project.guards(logic.subject.path)
+        facts = {**self.baseline.target.facts()[0], "__name__": "imported"}
+        conditions = [each.node for each in logic.changed.statements if isinstance(each.node, ast.If)]
+        return {node.lineno for node in conditions if truth(guards.value(node.test, facts)) is not None}
+
+    def _passes(self, test: int) -> bool:
+        return self.baseline.results[test].outcome in ("passed", "xfailed")

@@ -1,0 +1,23 @@
+"""The checks, in the order in which they run. The static ones come first, and so hide behind the test run.
+
+A check is a module with `verify(job) -> Outcome`. It may also have `prepare(job)`, for work that can be done while
+the tests run. Modules are named here and not imported, so that a check which is skipped costs nothing.
+"""
+
+from typing import NamedTuple
+
+from soma_action.model.findings import Check
+
+
+class Verifier(NamedTuple):
+    module: str
+    needs_tests: bool
+
+
+VERIFIERS: dict[Check, Verifier] = {
+    "call-graph": Verifier("soma_action.verifiers.call_graph", needs_tests=False),
+    "imports": Verifier("soma_action.verifiers.imports", needs_tests=False),
+    "tests": Verifier("soma_action.verifiers.tests", needs_tests=True),
+    "coverage": Verifier("soma_action.verifiers.coverage", needs_tests=True),
+    "mutation": Verifier("soma_action.verifiers.mutation", needs_tests=True),
+}

@@ -1,0 +1,45 @@
+"""The tests check: does the change break the suite, or was it broken already?"""
+
+from collections import Counter
+
+from soma_action.model.evidence import Outcome, SuiteTotals
+from soma_action.model.findings import Unmeasured
+from soma_action.verifiers.job import Job
+from soma_action.verifiers.tests.findings import findings_of, startup_finding
+from soma_action.verifiers.tests.syntax import syntax_findings
+from soma_action.verifiers.tests.triage import blame_startup, triage
+
+
+def prepare(job: Job) -> None:
+    syntax_findings(job)
+
+
+def verify(job: Job) -> Outcome:
+    """Without a suite, as under `--skip tests`, this still compiles the changed files: that runs nothing."""
+    syntax = syntax_findings(job)
+    if not job.suite:
+        return Outcome(findings=syntax)
+    baseline = job.suite.baseline
+    if not baseline.collected:
+        if syntax:
+            return Outcome(findings=syntax)
+        blame_startup(job.suite)
+        return Outcome(findings=(startup_finding(job, baseline),))
+
+    broken_files = {finding.path for finding in syntax}
+    problems = [problem for problem in triage(job.suite, job.change) if problem.failure.path not in broken_files]
+    unmeasured = [
+        Unmeasured(check="tests", path=path, reason="a new test here fails for the same outside cause as old ones do")
+        for path in sorted({problem.path for problem in problems if problem.cause == "environment"})
+    ]
+    if unreported := len(baseline.names) - len(baseline.results):
+        reason = f"{unreported:,} of the tests never ran, because the process kept ending early"
+        unmeasured.append(Unmeasured(check="tests", path=None, reason=reason, whole_function=True))
+    outcomes = Counter(result.outcome for result in baseline.results.values())
+    return Outcome(
+        findings=(*syntax, *findings_of(job, problems)),
+        unmeasured=tuple(unmeasured),
+        tests=SuiteTotals(
+            passed=outcomes["passed"], failed=outcomes["failed"], skipped=outcomes["skipped"] + outcomes["xfailed"]
+        ),
+    )

@@ -1,0 +1,163 @@
+"""Find the cause of each failure, by running it again and running it on the base."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from soma_action.analysis.change import Change
+from soma_action.model.errors import UserError
+from soma_action.probe.names import family
+from soma_action.system.suite.records import HUNG, Failure, Record, Result
+from soma_action.system.suite.runner import Runner
+
+Cause = Literal["broken", "new", "changed", "unproven", "slow", "flaky-new", "flaky-old", "old", "environment"]
+_OUTPUT_LINES = 15
+_THE_TESTS_OWN_VERDICT = {"AssertionError", "Failed", "DocTestFailure", "MultipleDoctestFailures"}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A failing test, or a file that cannot be collected."""
+
+    name: str
+    path: str
+    line: int | None
+    failure: Failure
+    cause: Cause
+    before: Failure | None = None
+    is_file: bool = False
+
+
+def blame_startup(suite: Runner) -> None:
+    """pytest stopped before the tests. Return only if the change is to blame, which the base starting proves."""
+    if not suite.on_base(None, collect_only=True).collected:
+        said = "\n".join(suite.baseline.output.strip().split("\n")[-_OUTPUT_LINES:])
+        raise UserError(
+            f"pytest does not get as far as the tests, on this change or on its base:\n\n{said}\n",
+            "Make `python -m pytest` start in the project's environment. Arguments for pytest go after `--`.",
+        )
+
+
+def triage(suite: Runner, change: Change) -> list[Problem]:
+    baseline = suite.baseline
+    failures = {test: result.failure for test, result in sorted(baseline.results.items()) if result.failure}
+    if not failures and not baseline.uncollectable:
+        return []
+    steady, needs_order = _fail_again(suite, failures)
+    renamed = {file.head: file.base for file in change.files if file.head and file.base}
+
+    def problems_against(record: Record) -> list[Problem]:
+        base = _Base(record, baseline, renamed, change)
+        found = []
+        for test, failure in failures.items():
+            name, (path, line) = baseline.names[test], baseline.places[test]
+            before = base.result_of(test)
+            cause = base.cause(path, failure, before, suite.patience) if test in steady else base.flaky(path, before)
+            found.append(Problem(name, path, None if line is None else line + 1, failure, cause, _failure(before)))
+        for file in baseline.uncollectable:
+            before = base.collection_of(file.path)
+            cause = base.cause(file.path, file.failure, before, suite.patience)
+            line = file.failure.line if file.failure.path == file.path else None
+            found.append(Problem(file.name, file.path, line, file.failure, cause, _failure(before), is_file=True))
+        return found
+
+    paths = {*baseline.files_of(failures), *(file.path for file in baseline.uncollectable)}
+    if not needs_order:
+        problems = problems_against(suite.on_base(renamed.get(path, path) for path in paths))
+        # On the base too, a test may have failed only for want of the tests before it.
+        if not any(problem.cause == "changed" and not problem.is_file for problem in problems):
+            return problems
+    return problems_against(suite.on_base(None))
+
+
+def _failure(result: Result | None) -> Failure | None:
+    return result.failure if result else None
+
+
+def _fail_again(suite: Runner, failures: dict[int, Failure]) -> tuple[set[int], bool]:
+    """Return the tests that fail a second time, and whether the tests before them play a part."""
+    if not failures:
+        return set(), False
+    tests = list(failures)
+    alone = {tests[step]: result.failure for step, result in suite.rerun(tests).results.items()}
+    unlike = [test for test in tests if _way(alone.get(test)) != _way(failures[test])]
+    if not unlike:
+        return set(tests), False
+    # Tests pollute each other. Only passing at the same place in the suite makes one flaky.
+    in_order = suite.rerun(range(max(unlike) + 1)).results
+    passed = {test for test in unlike if test in in_order and not in_order[test].failure}
+    return set(tests) - passed, passed != set(unlike)
+
+
+def _way(failure: Failure | None, renamed: dict[str, str] | None = None) -> tuple[str, str | None, str | None] | None:
+    """Two failures are the same if they have one exception type and one innermost frame in the project."""
+    if not failure:
+        return None
+    return failure.kind, (renamed or {}).get(failure.path or "", failure.path), failure.function
+
+
+class _Base:
+    """A run on the base, read with the change's names."""
+
+    def __init__(self, record: Record, head: Record, renamed: dict[str, str], change: Change) -> None:
+        self._record, self._head, self._renamed, self._change = record, head, renamed, change
+        self._families = _by_family(record, {})
+        self._head_families = _by_family(head, renamed)
+        failures = [*(result.failure for result in record.results.values()), *(f.failure for f in record.uncollectable)]
+        self._errors = {(each.kind, each.message) for each in failures if each}
+
+    def result_of(self, test: int) -> Result | None:
+        """Return None for a new test."""
+        key = _family_key(self._head, test, self._renamed)
+        before, now = self._families.get(key, []), self._head_families[key]
+        ids_before, ids_now = (_parameters(self._record, before), _parameters(self._head, now))
+        own = ids_now[now.index(test)]
+        if own in ids_before:
+            return self._record.results.get(before[ids_before.index(own)], Result("skipped"))
+        if len(before) == len(now) and ids_before[now.index(test)] not in ids_now:  # an id that holds the time, say
+            return self._record.results.get(before[now.index(test)], Result("skipped"))
+        return None
+
+    def collection_of(self, path: str) -> Result | None:
+        old = self._renamed.get(path, path)
+        failure = next((file.failure for file in self._record.uncollectable if file.path == old), None)
+        is_old = old in self._change.base.paths or any(each.startswith(f"{old}/") for each in self._change.base.paths)
+        return Result("failed", failure=failure) if failure else Result("passed") if is_old else None
+
+    def cause(self, path: str, failure: Failure, before: Result | None, patience: float) -> Cause:
+        if before and before.failure:
+            return "old" if _way(before.failure) == _way(failure, self._renamed) else "changed"
+        if failure.kind == HUNG and not (before and before.outcome == "passed" and before.seconds * 10 < patience):
+            return "slow"
+        if self._was_unreadable(path):
+            return "unproven"
+        if before and before.outcome == "passed":
+            return "broken"
+        is_outside = failure.kind not in _THE_TESTS_OWN_VERDICT and (failure.kind, failure.message) in self._errors
+        return "environment" if is_outside else "new"
+
+    def flaky(self, path: str, before: Result | None) -> Cause:
+        return "flaky-old" if before or self._was_unreadable(path) else "flaky-new"
+
+    def _was_unreadable(self, path: str) -> bool:
+        """The base has this file, but gave no word on its tests."""
+        old = self._renamed.get(path, path)
+        failed = not self._record.collected or any(
+            f"{old}/".startswith(f"{f.path}/") for f in self._record.uncollectable
+        )
+        return failed and old in self._change.base.paths
+
+
+def _family_key(record: Record, test: int, renamed: dict[str, str]) -> tuple[str, str]:
+    path = record.places[test][0]
+    return renamed.get(path, path), family(record.names[test]).partition("::")[2]
+
+
+def _by_family(record: Record, renamed: dict[str, str]) -> dict[tuple[str, str], list[int]]:
+    families: dict[tuple[str, str], list[int]] = {}
+    for test in range(len(record.names)):
+        families.setdefault(_family_key(record, test, renamed), []).append(test)
+    return families
+
+
+def _parameters(record: Record, tests: list[int]) -> list[str]:
+    return [record.names[test].partition("::")[2] for test in tests]
