@@ -49,7 +49,7 @@ def needs_of(manifest: Manifest, manifests: Manifests, snapshot: Snapshot) -> tu
     testing = testing or _tox(files, manifest)
     development = Needs() if testing else _named(manifest, _DEVELOPMENT.fullmatch)
     running = _files(manifest, _RUNNING.fullmatch) | development.files
-    used = _used(manifest, files, testing | Needs(files=running))
+    used = _used(manifest, files, testing | Needs(files=running), plugins=not testing)
     required = testing | Needs(files=running, requirements=used.requirements)
     return required, development | Needs(extras=used.extras)
 
@@ -78,8 +78,8 @@ def _declared(manifest: Manifest) -> list[Dependency]:
     return [one for one in optional if one.path.endswith(TABLES)]
 
 
-def _used(manifest: Manifest, files: Draft, taken: Needs) -> Needs:
-    """Find further extras and development dependencies that the tests import, or that plug into pytest."""
+def _used(manifest: Manifest, files: Draft, taken: Needs, *, plugins: bool) -> Needs:
+    """Find further extras and development dependencies that the tests import, and maybe pytest's `plugins`."""
     holders = {*taken.extras, *taken.groups, *(path.removeprefix(f"{manifest.folder}/") for path in taken.files)}
     present = {one.name for one in manifest.dependencies if one.scope == "runtime" or one.group in holders}
     present.add(canonicalize_name(manifest.name or ""))
@@ -90,19 +90,22 @@ def _used(manifest: Manifest, files: Draft, taken: Needs) -> Needs:
     # Of several extras that hold a name, as `all` does, the smallest is enough.
     sizes = Counter(one.group for one in candidates)
     largest_first = sorted(candidates, key=lambda one: -sizes[one.group])
-    used = {one.name: one for one in largest_first if _is_used(one, imported)}.values()
+    wanted = (
+        one for one in largest_first if _is_imported(one, imported) or (plugins and one.name.startswith("pytest"))
+    )
+    used = {one.name: one for one in wanted}.values()
     return Needs(
         extras={one.group for one in used if one.scope == "extra" and one.group},
         requirements={one.requirement for one in used if one.scope == "dev" and one.name not in sourced},
     )
 
 
-def _is_used(dependency: Dependency, imported: set[str]) -> bool:
+def _is_imported(dependency: Dependency, imported: set[str]) -> bool:
     module = dependency.name.replace("-", "_")
     guesses = {module, module.removeprefix("python_"), module.removeprefix("py")}
     if dependency.scope == "extra":  # namespace packages, such as `azure` for azure-identity
         guesses.add(module.partition("_")[0])
-    return module.startswith("pytest") or not imported.isdisjoint(guesses)
+    return not imported.isdisjoint(guesses)
 
 
 def _imported_by_tests(snapshot: Snapshot, folder: str) -> set[str]:
