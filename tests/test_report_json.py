@@ -19,7 +19,7 @@ def altered(sample="REVISE", **fields):
 
 
 def test_the_published_schema_is_current():
-    assert PUBLISHED.read_text() == json_format.schema(), "docs/report.md gives the command that writes it"
+    assert PUBLISHED.read_text() == json_format.schema(), "run `soma schema > docs/report.schema.json`"
 
 
 @pytest.mark.parametrize("verdict", SAMPLES)
