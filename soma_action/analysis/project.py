@@ -38,6 +38,14 @@ class Namespace:
         self.scope = Scope(path, self.tree)
 
     @cached_property
+    def lines(self) -> list[str]:
+        return self.source.text.split("\n")
+
+    def is_type_parameter(self, binding: Binding) -> bool:
+        """Respelling newer syntax binds each type parameter after the file's last line."""
+        return binding.line > len(self.source.lines)
+
+    @cached_property
     def rebound(self) -> dict[str, str]:
         """The names in `global` and `nonlocal` statements, each with its keyword."""
         statements = sorted(_REBINDING.findall(self.source.text), reverse=True)

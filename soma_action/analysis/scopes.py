@@ -60,6 +60,14 @@ class Scope:
         return self._children[node]
 
     @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def module(self) -> "Scope":
+        return self.parent.module if self.parent else self
+
+    @property
     def qualname(self) -> str:
         outer = self.parent.qualname if self.parent else ""
         return f"{outer}.{self.node.name}".lstrip(".") if isinstance(self.node, DefinitionNode) else outer
@@ -90,9 +98,7 @@ class Scope:
     def owner_of(self, name: str) -> "Scope":
         """Return the scope in which Python looks for a name used here: the module's, if no nearer one binds it."""
         scope = self
-        while scope.parent and not (
-            name in scope.bindings and (scope is self or not isinstance(scope.node, ast.ClassDef))
-        ):
+        while scope.parent and not (name in scope.bindings and (scope is self or not scope.is_class)):
             scope = scope.parent
         return scope
 

@@ -1,0 +1,51 @@
+"""One side of the change, with the indexes that this check reads it through."""
+
+from soma_action.analysis.change import Snapshot
+from soma_action.analysis.classes import Class
+from soma_action.analysis.layout import Module
+from soma_action.analysis.mentions import Mentions, stem
+from soma_action.analysis.project import Project
+from soma_action.analysis.scopes import Scope
+from soma_action.analysis.values import Resolver
+
+_DATA_FOLDERS = {"fixtures", "testdata", "test_data", "test-data", "snippets", "templates", "template"}
+_TEST_DATA_FOLDERS = {"data", "cases", "resources", "samples", "snapshots", "files", "input", "inputs", "examples"}
+
+
+class Side:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.project = Project.of(snapshot)
+        self.resolver = Resolver(self.project)
+        self.mentions = Mentions(snapshot)
+
+    def scope(self, path: str) -> Scope:
+        return self.project.namespace(path).scope
+
+    def module(self, path: str) -> Module:
+        return self.project.layout.module_at(path)
+
+    def symbol(self, path: str, qualname: str) -> str:
+        return f"{self.snapshot.module_name(path)}.{qualname}".rstrip(".")
+
+    def classes(self, path: str) -> list[Class]:
+        return [self.resolver.class_of(scope) for scope in self.scope(path).walk() if scope.is_class]
+
+    def descendants(self, cls: Class) -> list[Class]:
+        classes = [each for path in self.mentions.subclass_files(cls.name) for each in self.classes(path)]
+        kin = self.mentions.kin(cls.name)
+        return [each for each in classes if each.name in kin and cls in each.lineage[1:]]
+
+    def runs(self, path: str) -> bool:
+        """Whether a file is meant to be run, unlike a snippet in the docs, a template or a test's input."""
+        role = self.snapshot.role(path)
+        *folders, name = path.split("/")
+        if role == "docs" or "{{" in path:
+            return False
+        for depth, folder in enumerate(folders, 1):
+            is_data = folder in _DATA_FOLDERS or (role == "test" and folder in _TEST_DATA_FOLDERS)
+            if is_data and "/".join([*folders[:depth], "__init__.py"]) not in self.snapshot.paths:
+                return False
+        if role != "test" or name.startswith("test") or name.endswith(("_test.py", "_tests.py", "conftest.py")):
+            return True
+        return bool(self.mentions.matching(stem(path), r"(?m)^[ \t]*(from|import) .*\b{}\b"))
