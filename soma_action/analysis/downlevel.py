@@ -64,7 +64,10 @@ class _Older(cst.CSTTransformer):
 
     def leave_FormattedString(self, original_node: cst.BaseString, updated_node: cst.BaseString) -> cst.BaseExpression:
         """Turn a string with fields into a tuple of its text and its fields."""
-        parts = [f"({_BLANK.code_for_node(part.visit(self))})" for part in _pieces(original_node)]
+        parts = [
+            f"({_BLANK.code_for_node(cst.ensure_type(part.visit(self), cst.CSTNode))})"
+            for part in _pieces(original_node)
+        ]
         if isinstance(original_node, cst.ConcatenatedString) and all(
             isinstance(piece, cst.SimpleString) for piece in _pieces(original_node)
         ):
@@ -72,7 +75,7 @@ class _Older(cst.CSTTransformer):
         inner = ",".join(parts) or "''"
         return cst.parse_expression(f"({inner}," + "\n" * (_breaks(original_node) - inner.count("\n")) + ")")
 
-    leave_TemplatedString = leave_ConcatenatedString = leave_FormattedString  # type: ignore[assignment]
+    leave_TemplatedString = leave_ConcatenatedString = leave_FormattedString
 
 
 def _pieces(node: cst.CSTNode) -> list[cst.BaseExpression]:

@@ -21,9 +21,10 @@ class Mentions:
         self._snapshot = snapshot
         self.text = cache(lambda path: snapshot.read(path).decode(errors="replace").replace("\r\n", "\n"))
         self.of = cache(self._of)
+        self.matching = cache(self._matching)
         self._imports = cache(self._from_imports)
 
-    def matching(self, word: str, pattern: str) -> list[str]:
+    def _matching(self, word: str, pattern: str) -> list[str]:
         """Return the files that match a pattern, in which `{}` stands for the word."""
         search = re.compile(pattern.replace("{}", re.escape(word))).search
         return [path for path in self.of(word) if search(self.text(path))]

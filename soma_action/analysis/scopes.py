@@ -95,6 +95,11 @@ class Scope:
                 found.setdefault(name, []).append(Binding(name, self, node, statement))
         return found
 
+    @cached_property
+    def comprehension_variables(self) -> set[ast.AST]:
+        targets = [node.target for node, _ in self.nodes if isinstance(node, ast.comprehension)]
+        return {node for target in targets for node in ast.walk(target)}
+
     def owner_of(self, name: str) -> "Scope":
         """Return the scope in which Python looks for a name used here: the module's, if no nearer one binds it."""
         scope = self
@@ -105,9 +110,12 @@ class Scope:
     def walk(self) -> Iterator["Scope"]:
         """Yield this scope and all those inside it."""
         yield self
-        for node, _ in self.nodes:
-            if isinstance(node, DefinitionNode | ast.Lambda):
-                yield from self.child(node).walk()
+        for scope in self._inner:
+            yield from scope.walk()
+
+    @cached_property
+    def _inner(self) -> list["Scope"]:
+        return [self.child(node) for node, _ in self.nodes if isinstance(node, _SCOPES)]
 
 
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
@@ -127,15 +135,18 @@ def last_name(node: ast.AST | None) -> str:
 
 def _parts(node: ast.AST) -> list[ast.AST]:
     """Return the children of a node, less those that run in a scope of its own."""
-    if isinstance(node, ast.Name | ast.Constant):
+    if type(node) in (ast.Name, ast.Constant):
         return []
-    if isinstance(node, ast.Attribute):
-        return [node.value]
-    if isinstance(node, ast.ClassDef):
-        return [*node.decorator_list, *node.bases, *node.keywords]
-    if isinstance(node, FunctionNode):
-        return [*node.decorator_list, node.args, *filter(None, [node.returns])]
-    return [node.args] if isinstance(node, ast.Lambda) else list(ast.iter_child_nodes(node))
+    parts = []
+    for field in node._fields:
+        if field == "ctx" or (field == "body" and isinstance(node, _SCOPES)):
+            continue
+        value = getattr(node, field, None)
+        if isinstance(value, list):
+            parts += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            parts.append(value)
+    return parts
 
 
 def _bound_name(node: ast.AST) -> str | None:
@@ -148,4 +159,5 @@ def _bound_name(node: ast.AST) -> str | None:
     return node.rest if isinstance(node, ast.MatchMapping) else None
 
 
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)

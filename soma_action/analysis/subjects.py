@@ -15,7 +15,7 @@ from soma_action.analysis.logic import ChangedUnit
 from soma_action.analysis.scopes import FunctionNode
 from soma_action.analysis.source import Source
 from soma_action.analysis.units import code_of
-from soma_action.probe.request import EXIT, LINES_PER_FILE
+from soma_action.probe.points import EXIT, LINES_PER_FILE
 
 
 class Pragmas(Struct, frozen=True):

@@ -11,11 +11,6 @@ import os
 VARIABLE = "SOMA_RUN"
 """Names the run's folder, by which child interpreters find their request."""
 
-LINES_PER_FILE = 1 << 24
-"""A point, which names a statement, is its file's number times this, plus its first line."""
-EXIT = 0
-"""Stands for the destination of a branch that leaves its function."""
-
 _MARSHAL_VERSION = 4  # understood by every supported Python
 
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import sys
 
-from .request import EXIT, LINES_PER_FILE, Request
+from .points import EXIT, LINES_PER_FILE
+from .request import Request
 from .targets import Targets
 
 TYPE_CHECKING = False

@@ -25,6 +25,8 @@ _REMOVED_IN_3_10 = {"formatter", "parser", "symbol"} | {
         *("Iterator", "Mapping", "MutableMapping", "MutableSequence", "MutableSet", "Sequence", "Set", "Sized"),
     )
 }
+# Vermin dates these by when they were documented or moved, or passes over their backports.
+_OLDER_THAN_LISTED = re.compile(r"calendar\.[A-Z]+DAY|asyncio\.\w+Error|sys\.[gs]et_int_max_str_digits")
 
 
 @cache
@@ -42,7 +44,7 @@ def pythons_with(dotted: str, among: Pythons) -> Pythons | None:
     found = _having_module(dotted) if is_module(dotted) else _having_name(module, name)
     if not found:
         return None
-    if min(among, default=_OLDEST_IN_TYPESHED) < _OLDEST_IN_TYPESHED:
+    if min(among, default=_OLDEST_IN_TYPESHED) < _OLDEST_IN_TYPESHED and not _OLDER_THAN_LISTED.fullmatch(dotted):
         # Where the two disagree about 3.10 or later, typeshed is right: it is tested against the interpreters.
         found -= frozenset(range(min(_added().get(dotted, 0), _OLDEST_IN_TYPESHED)))
     return found & among

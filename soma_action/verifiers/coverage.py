@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from soma_action.analysis.subjects import Logic, Subject
 from soma_action.model.evidence import CoverageTotals, Outcome
 from soma_action.model.findings import Finding, Level, Unmeasured, handle
-from soma_action.probe.request import EXIT
+from soma_action.probe.points import EXIT
 from soma_action.report.wording import count
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.reach import Reach

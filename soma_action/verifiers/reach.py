@@ -8,7 +8,7 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.conditions import truth
 from soma_action.analysis.project import Project
 from soma_action.analysis.subjects import Logic, Subject
-from soma_action.probe.request import LINES_PER_FILE
+from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite.records import Record
 
 Exemption = Literal["elsewhere", "script"]

@@ -80,7 +80,8 @@ def _build(recipe: Recipe, folder: Path, environment: Path, progress: Callable[[
     failure = None
     for commands in recipe.attempts:
         if failure:
-            progress(f"{failure}\nTrying again without what the tests may not need")
+            progress(failure)
+            progress("That install failed. Trying again without what the tests may not need")
             _create(python, folder, environment)
         (environment / "constraints.txt").write_text("\n".join(recipe.constraints), encoding="utf-8")
         for command in commands:

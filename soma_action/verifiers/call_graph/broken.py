@@ -2,33 +2,32 @@
 
 import ast
 import difflib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from soma_action.analysis.layout import Module
 from soma_action.analysis.values import Function, receiver_of
 from soma_action.model.findings import Category, Finding, Level, handle
+from soma_action.verifiers.call_graph.expected import is_expected
 from soma_action.verifiers.call_graph.faults import Fault, broken_references
-from soma_action.verifiers.call_graph.proof import is_expected, level_of
+from soma_action.verifiers.call_graph.proof import level_of
 from soma_action.verifiers.call_graph.reach import files_in_reach
 from soma_action.verifiers.call_graph.side import Side
-from soma_action.verifiers.call_graph.undefined import annotation_kind, undefined_names
+from soma_action.verifiers.call_graph.undefined import undefined_names
 from soma_action.verifiers.job import Job
 
 
 def new_faults(job: Job, base: Side, head: Side) -> dict[Fault, Level]:
     changed = job.change.python_files
     faults = [fault for file in changed if file.head for fault in _faults(head, file.head, None)]
-    if faults:  # The changed files are compared as one, since code moves between them.
-        faults = _not_among(
-            faults, [fault for file in changed if file.base for fault in _faults(base, file.base, None)]
-        )
+    if names := {fault.name for fault in faults}:  # The changed files count as one, since code moves between them.
+        paths = base.mentions.among([file.base for file in changed if file.base], names)
+        faults = _not_among(faults, [fault for path in paths for fault in _faults(base, path, names, bare=True)])
     touched = {file.head for file in changed}
-    for path, names in sorted(files_in_reach(job.change, base, head).items()):
-        if path not in touched and (found := _faults(head, path, names or None)):
-            faults += _not_among(found, _faults(base, path, names or None))
-    return {fault: level for fault in faults if (level := _level(job, fault, base, head))}
+    for path, words in sorted(files_in_reach(job.change, base, head).items()):
+        if path not in touched and (found := _faults(head, path, words or None)):
+            faults += _not_among(found, _faults(base, path, words or None))
+    return {fault: level for fault in faults if (level := level_of(fault, base, head))}
 
 
 def findings_for(faults: dict[Fault, Level], job: Job, head: Side) -> Iterator[Finding]:
@@ -54,11 +53,12 @@ def findings_for(faults: dict[Fault, Level], job: Job, head: Side) -> Iterator[F
         )
 
 
-def _faults(side: Side, path: str, names: set[str] | None) -> list[Fault]:
+def _faults(side: Side, path: str, names: set[str] | None, *, bare: bool = False) -> list[Fault]:
+    """Look at references to some names, or to all. Without `bare`, only a star import can undefine a name."""
     if not side.runs(path) or side.snapshot.source(path).tree is None:
         return []
     faults = list(broken_references(side, path, names))
-    if names is None or "*" in side.scope(path).bindings:
+    if bare or names is None or "*" in side.scope(path).bindings:
         faults += undefined_names(side, path)
     return [fault for fault in faults if not is_expected(side, fault)]
 
@@ -80,28 +80,6 @@ def _not_among(faults: list[Fault], old: list[Fault]) -> list[Fault]:
         faults = [fault for fault in faults if not (alike := waiting[likeness(fault, detail)]) or not alike.pop()]
         old = [fault for alike in waiting.values() for fault in alike]
     return faults
-
-
-def _level(job: Job, fault: Fault, base: Side, head: Side) -> Level | None:
-    level = level_of(fault, base, head)
-    annotation = level and annotation_kind(fault)
-    if annotation == "lazy" or (annotation and _annotations_are_lazy(job, fault.scope.path)):
-        return None if fault.kind == "type-checking" else "note"
-    return level
-
-
-def _annotations_are_lazy(job: Job, path: str) -> bool:
-    """From Python 3.14 on, an annotation is evaluated only when something asks for it."""
-    from packaging.specifiers import SpecifierSet
-
-    from soma_action.analysis.manifests import Manifests
-
-    manifests = Manifests(job.change.head).enclosing(path)
-    required = next((each.requires_python for each in manifests if each.requires_python), None)
-    if required:
-        return not any(SpecifierSet(required).filter(f"3.{minor}.99" for minor in range(14)))
-    pinned = job.change.head.read(".python-version") if ".python-version" in job.change.head.paths else b""
-    return bool(re.match(rb"\D*3\.(1[4-9]|[2-9]\d)", pinned))
 
 
 def symbol_of(side: Side, fault: Fault) -> str:

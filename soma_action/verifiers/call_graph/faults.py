@@ -7,7 +7,7 @@ from typing import Literal
 
 from soma_action.analysis.layout import Module
 from soma_action.analysis.scopes import Scope, last_name
-from soma_action.analysis.values import receiver_of
+from soma_action.analysis.values import Receiver, receiver_of
 from soma_action.verifiers.call_graph.side import Side
 
 
@@ -19,6 +19,8 @@ class Fault:
     name: str
     """What is called, or missing."""
     complaint: str = ""
+    harmless: bool = False
+    """It is in an annotation that is never evaluated."""
 
     @property
     def line(self) -> int:
@@ -49,18 +51,24 @@ def _call(side: Side, scope: Scope, call: ast.Call) -> Fault | None:
     return Fault("call", scope, call, last_name(call), complaint) if complaint else None
 
 
+def _lacks(receiver: Receiver, name: str) -> bool:
+    cls = receiver.cls
+    if name.endswith("__") or "__" in name.lstrip("_") or cls.has(name, receiver.after):  # By Python, or mangled.
+        return False
+    # A library's class may have any public attribute, but the private ones in use are seldom its own.
+    return not (cls.unknown_bases and (receiver.after or name[0] != "_")) and not cls.is_dynamic
+
+
 def _attribute(side: Side, scope: Scope, node: ast.Attribute) -> Fault | None:
     name = node.attr
     if not isinstance(node.ctx, ast.Load):
         return None
     owner = side.resolver.value(scope, node.value)
     if isinstance(owner, Module):
-        missing = side.project.has(owner, name) is False or (
-            owner.kind == "namespace" and not side.project.has(owner, name)
-        )
+        has = side.project.has(owner, name)
+        missing = has is False or (has is None and owner.kind == "namespace")
     elif receiver := receiver_of(owner):
-        is_special = name.endswith("__") or "__" in name.lstrip("_")  # Made by Python, or mangled by hand.
-        missing = not (is_special or receiver.cls.has(name, receiver.after) or receiver.cls.is_dynamic)
+        missing = _lacks(receiver, name)
     else:
         missing = False
     return Fault("attribute", scope, node, name) if missing else None

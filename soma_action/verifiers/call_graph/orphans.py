@@ -6,10 +6,9 @@ import sys
 from collections.abc import Iterator
 
 from soma_action.analysis.classes import Class
-from soma_action.analysis.project import External
 from soma_action.analysis.scopes import Binding, DefinitionNode, FunctionNode, Scope, last_name
-from soma_action.analysis.values import Value, receiver_of
 from soma_action.model.findings import Finding, handle
+from soma_action.verifiers.call_graph.references import References, enclosing
 from soma_action.verifiers.call_graph.side import Side
 from soma_action.verifiers.job import Job
 
@@ -19,23 +18,21 @@ _INERT_DECORATORS = {
     *("contextmanager", "asynccontextmanager", "dataclass", "total_ordering", "final", "overload"),
 }
 _HOOKS = re.compile(r"_.*_|_|_(Meta|asdict|replace|make)")
-_CONFIG_SUFFIXES = (".toml", ".cfg", ".ini", ".yml", ".yaml", ".pyx", ".c", ".cpp", ".rs", ".j2", ".jinja", "Procfile")
-_LOOKUPS = {"getattr", "hasattr", "globals", "vars", "dir", "getmembers", "attrgetter", "methodcaller"}
-
-Place = tuple[Scope, ast.AST]
 
 
 def unused(job: Job, base: Side, head: Side) -> Iterator[Finding]:
-    private: dict[Binding, list[Place]] = {}
+    references = References(head)
+    users: dict[Binding, list[Scope]] = {}
     for binding in _new_definitions(job, base, head):
-        if _is_reached_unseen(head, binding):
+        if _is_registered(binding):
             continue
-        if binding.name.startswith("_"):
-            private[binding] = list(_references(head, binding))
-        elif isinstance(binding.node, FunctionNode) and not binding.scope.parent and _only_tests_use(head, binding):
-            yield _finding(job, head, binding)
-    for binding in _orphans(private):
-        if not _is_named_in_configuration(head, binding.name):
+        if not binding.name.startswith("_"):
+            if _only_tests_use(head, references, binding):
+                yield _finding(job, head, binding)
+        elif not _is_reached_unseen(head, references, binding):
+            users[binding] = _users(head, references, binding)
+    for binding in _orphans(users):
+        if not references.in_configuration(binding.name):
             yield _finding(job, head, binding)
 
 
@@ -58,24 +55,25 @@ def _definitions(side: Side, path: str | None) -> dict[str, Binding]:
     return {binding.qualname: binding for binding in bindings if isinstance(binding.node, DefinitionNode)}
 
 
-def _is_reached_unseen(side: Side, binding: Binding) -> bool:
-    """Whether Python, a decorator, a base class or a computed name may use it without naming it."""
-    node, name = binding.node, binding.name
-    assert isinstance(node, DefinitionNode)
-    if _HOOKS.fullmatch(name) or any(last_name(each) not in _INERT_DECORATORS for each in node.decorator_list):
-        return True
-    if not name.startswith("_"):
-        return False
+def _is_registered(binding: Binding) -> bool:
+    """Whether Python or a decorator may use it without naming it."""
+    assert isinstance(binding.node, DefinitionNode)
+    decorators = {last_name(each) for each in binding.node.decorator_list}
+    return bool(_HOOKS.fullmatch(binding.name)) or not decorators <= _INERT_DECORATORS
+
+
+def _is_reached_unseen(side: Side, references: References, binding: Binding) -> bool:
+    """Whether a base class or a computed name may use it."""
     family: list[Class] = []
     if binding.scope.is_class:
         owner = side.resolver.class_of(binding.scope)
         family = owner.family
-        if owner.has(name, after=owner) or owner.unknown_bases or owner.is_rewritten:
+        if owner.has(binding.name, after=owner) or owner.unknown_bases or owner.is_rewritten:
             return True
     if isinstance(cls := side.resolver.defined(binding), Class) and _registers_itself(side, cls):
         return True
     paths = {binding.scope.path, *(each.scope.path for each in family)}
-    return any(_may_compute(side.project.namespace(path).tree, name) for path in paths)
+    return any(references.may_compute(binding.name, path) for path in paths)
 
 
 def _registers_itself(side: Side, cls: Class) -> bool:
@@ -84,104 +82,39 @@ def _registers_itself(side: Side, cls: Class) -> bool:
     return cls.is_rewritten or from_library or listed
 
 
-def _may_compute(tree: ast.Module, name: str) -> bool:
-    """Whether a module looks names up, and has a string such as `"_on_"` that this name could be built from."""
-    lookups = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and last_name(node) in _LOOKUPS]
-
-    def prefixes(root: ast.AST) -> set[str]:
-        strings = [node.value for node in ast.walk(root) if isinstance(node, ast.Constant)]
-        parts = {re.split("[{%]", each)[0] for each in strings if isinstance(each, str)}
-        return {part for part in parts if part and name.startswith(part)}
-
-    return bool(lookups) and bool(prefixes(tree) - {"_", "__"} or any(map(prefixes, lookups)))
+def _users(side: Side, references: References, binding: Binding) -> list[Scope]:
+    """Return scopes that refer to a definition. Other files are read only if no public code beside it does."""
+    own = list(references.to(binding, [binding.scope.path]))
+    is_local = binding.scope.parent and not binding.scope.is_class
+    if is_local or any(not re.search(r"(^|\.)_(?!_\w+__\b)", scope.qualname) for scope in own):
+        return own
+    return list(references.to(binding, side.snapshot.mentioning([binding.name])))
 
 
-def _references(side: Side, binding: Binding, paths: list[str] | None = None) -> Iterator[Place]:
-    """Yield each place that may mean the definition, outside its own body."""
-    if paths is None:
-        is_local = binding.scope.parent and not binding.scope.is_class
-        paths = [binding.scope.path] if is_local else side.snapshot.mentioning([binding.name])
-    for path in paths:
-        if side.snapshot.source(path).tree is None:
-            yield side.scope(path), side.scope(path).node
-        for scope in side.scope(path).walk():
-            if not _is_within(scope, binding):
-                nodes = (node for node, statement in scope.nodes if _means(side, scope, node, statement, binding))
-                yield from ((scope, node) for node in nodes)
-
-
-def _means(side: Side, scope: Scope, node: ast.AST, statement: ast.AST, binding: Binding) -> bool:
-    name = binding.name
-    if isinstance(node, ast.Name) and node.id == name:
-        owner = scope.owner_of(name)
-        if (
-            any(node in ast.walk(each) for each in getattr(statement, "decorator_list", []))
-            and statement is binding.node
-        ):
-            return False  # `@_size.setter`
-        return owner is binding.scope or (name not in owner.bindings and "*" in owner.bindings)
-    if isinstance(node, ast.Attribute) and (node.attr == name or (name[:2] == "__" and node.attr.endswith(name))):
-        return _may_hold(side, side.resolver.value(scope, node.value), binding)
-    if isinstance(node, ast.alias) and node.name == name:
-        found = side.project.follow(Binding(name, scope, node, statement))
-        return not isinstance(found, Binding | External) or found is binding
-    if isinstance(node, ast.Constant) and isinstance(node.value, str) and name in node.value:
-        is_docstring = isinstance(statement, ast.Expr) and statement.value is node
-        return not is_docstring and bool(re.search(rf"\b{re.escape(name)}\b", node.value))
-    return False
-
-
-def _may_hold(side: Side, owner: Value, binding: Binding) -> bool:
-    """Whether an attribute of this owner may be the definition, rather than a namesake."""
-    if owner is None:
-        return True
-    receiver = receiver_of(owner)
-    if not binding.scope.is_class:
-        found = side.resolver.attribute(owner, binding.name)
-        return not receiver and found in (None, side.resolver.defined(binding))
-    if not receiver:
-        return False
-    cls = side.resolver.class_of(binding.scope)
-    related = cls in receiver.cls.lineage or receiver.cls in cls.lineage
-    return (
-        related
-        or not receiver.cls.has(binding.name)
-        or any(cls in each.lineage for each in side.descendants(receiver.cls))
-    )
-
-
-def _is_within(scope: Scope | None, binding: Binding) -> bool:
-    return scope is not None and (scope.node is binding.node or _is_within(scope.parent, binding))
-
-
-def _orphans(references: dict[Binding, list[Place]]) -> list[Binding]:
+def _orphans(users: dict[Binding, list[Scope]]) -> list[Binding]:
     """Return the definitions that only unused ones refer to, less those that using another of them would revive."""
-    users = {
-        binding: [{each for each in references if _is_within(scope, each)} for scope, _ in places]
-        for binding, places in references.items()
-    }
-    dead = dict.fromkeys(references)
-    reported: list[Binding] = []
-    while True:
-        while revived := [each for each in dead if any(inside.isdisjoint(dead) for inside in users[each])]:
-            dead = {each: None for each in dead if each not in revived}
-        if not dead:
-            return [each for each in reported if not any(_is_within(each.scope, other) for other in reported)]
-        reported.append(min(dead, key=lambda each: len(users[each])))
-        del dead[reported[-1]]
+    places = {binding.node: [enclosing(scope) for scope in scopes] for binding, scopes in users.items()}
+    dead = {binding.node: binding for binding in users}
+    reported: dict[ast.AST, Binding] = {}
+    while dead:
+        gone = [node for node in dead if any(dead.keys().isdisjoint(place) for place in places[node])]
+        if not gone:  # Report those with no reference at all, or else one of a cycle.
+            gone = [node for node in dead if not places[node]] or [next(iter(dead))]
+            reported |= {node: dead[node] for node in gone}
+        for node in gone:
+            del dead[node]
+    return [each for each in reported.values() if reported.keys().isdisjoint(enclosing(each.scope))]
 
 
-def _only_tests_use(side: Side, binding: Binding) -> bool:
-    paths = sorted({binding.scope.path, *side.mentions.users(binding.scope.path, binding.name)})
-    tests = [path for path in paths if side.snapshot.role(path) == "test"]
-    if not tests or any(_references(side, binding, [path for path in paths if path not in tests])):
+def _only_tests_use(side: Side, references: References, binding: Binding) -> bool:
+    path = binding.scope.path
+    if binding.scope.parent or not isinstance(binding.node, FunctionNode) or any(references.to(binding, [path])):
         return False
-    return not _is_named_in_configuration(side, binding.name) and any(_references(side, binding, tests))
-
-
-def _is_named_in_configuration(side: Side, name: str) -> bool:
-    search = re.compile(rf"[.:\"']{re.escape(name)}\b".encode()).search
-    return any(search(side.snapshot.read(path)) for path in side.snapshot.paths if path.endswith(_CONFIG_SUFFIXES))
+    paths = sorted(side.mentions.users(path, binding.name))
+    tests = [each for each in paths if side.snapshot.role(each) == "test"]
+    if not tests or any(references.to(binding, [each for each in paths if each not in tests])):
+        return False
+    return any(references.to(binding, tests)) and not references.in_configuration(binding.name)
 
 
 def _finding(job: Job, side: Side, binding: Binding) -> Finding:

@@ -1,5 +1,7 @@
 """One side of the change, with the indexes that this check reads it through."""
 
+from functools import cache
+
 from soma_action.analysis.change import Snapshot
 from soma_action.analysis.classes import Class
 from soma_action.analysis.layout import Module
@@ -18,6 +20,7 @@ class Side:
         self.project = Project.of(snapshot)
         self.resolver = Resolver(self.project)
         self.mentions = Mentions(snapshot)
+        self.descendants = cache(self._descendants)
 
     def scope(self, path: str) -> Scope:
         return self.project.namespace(path).scope
@@ -31,7 +34,7 @@ class Side:
     def classes(self, path: str) -> list[Class]:
         return [self.resolver.class_of(scope) for scope in self.scope(path).walk() if scope.is_class]
 
-    def descendants(self, cls: Class) -> list[Class]:
+    def _descendants(self, cls: Class) -> list[Class]:
         classes = [each for path in self.mentions.subclass_files(cls.name) for each in self.classes(path)]
         kin = self.mentions.kin(cls.name)
         return [each for each in classes if each.name in kin and cls in each.lineage[1:]]

@@ -2,104 +2,148 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 
-from pyflakes import checker, messages
-
+from soma_action.analysis.project import MODULE_ATTRIBUTES
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, parameters
 from soma_action.verifiers.call_graph.faults import Fault
 from soma_action.verifiers.call_graph.side import Side
 
-_REPORTS = (messages.UndefinedName, messages.UndefinedLocal, messages.ImportStarUsage)
 _SUPPLIED = {
+    *dir(builtins),
+    *MODULE_ATTRIBUTES,
     *("PythonFinalizationError", "__annotate__", "__static_attributes__", "__firstlineno__"),  # by newer Pythons
-    *("__cached__", "__dict__", "__class__", "get_ipython", "__IPYTHON__", "__pypy__"),
-}
+    *("WindowsError", "__qualname__", "get_ipython", "__IPYTHON__"),
+} - {"_"}
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def undefined_names(side: Side, path: str) -> Iterator[Fault]:
-    namespace = side.project.namespace(path)
-    uses = [
-        (scope, node)
-        for scope in namespace.scope.walk()
-        for node, _ in scope.nodes
-        if isinstance(node, ast.Name) and node.id not in _SUPPLIED
-    ]
-    # Pyflakes writes on the tree that it is given, so it gets one of its own.
-    reports = checker.Checker(ast.parse(namespace.source.text), path, withDoctest=False).messages
-    places = {(each.lineno, each.col, each.message_args[0]) for each in reports if isinstance(each, _REPORTS)}
-    for scope, node in uses:
-        if (node.lineno, node.col_offset, node.id) in places and not _may_be_bound(side, scope, node):
-            yield Fault("undefined", scope, node, node.id)
-        elif isinstance(node.ctx, ast.Load) and _is_for_type_checkers(side, scope, node.id):
-            yield Fault("type-checking", scope, node, node.id)
+    suspects = []
+    for_checkers = _type_checking_globals(side, path)
+    for scope in side.scope(path).walk():
+        for node, statement in scope.nodes:
+            if not isinstance(node, ast.Name) or (node.id in _SUPPLIED and node.id not in scope.bindings):
+                continue
+            if isinstance(node.ctx, ast.Load) and node.id in for_checkers and not scope.owner_of(node.id).parent:
+                if _is_evaluated(side, scope, node, statement):
+                    yield Fault("type-checking", scope, node, node.id)
+            elif _is_read(node, statement) and not _may_be_bound(side, scope, node, statement):
+                suspects.append(
+                    Fault("undefined", scope, node, node.id, harmless=not _is_evaluated(side, scope, node, statement))
+                )
+    places = _pyflakes_places(side, path) if suspects else set()
+    yield from (fault for fault in suspects if (fault.line, fault.node.col_offset) in places)
     yield from _empty_exports(side, path)
 
 
-def annotation_kind(fault: Fault) -> str | None:
-    """Return "lazy" if the fault is in an annotation that is never evaluated, "eager" if in another, else None."""
-    statement = next(statement for node, statement in fault.scope.nodes if node is fault.node)
-    if type(statement).__name__ == "TypeAlias":  # Python 3.11 has no such node.
-        return "lazy"
-    annotations: list[ast.expr | None] = []
+def _pyflakes_places(side: Side, path: str) -> set[tuple[int, int]]:
+    """Pyflakes knows the finer rules of scope, but it is slow, so it is asked only to confirm."""
+    from pyflakes import checker, messages
+
+    tree = ast.parse(side.snapshot.source(path).text)  # It writes on the tree, so it gets one of its own.
+    reports = checker.Checker(tree, path, withDoctest=False).messages
+    kinds = (messages.UndefinedName, messages.UndefinedLocal, messages.ImportStarUsage)
+    return {(report.lineno, report.col) for report in reports if isinstance(report, kinds)}
+
+
+def _is_read(name: ast.Name, statement: ast.AST) -> bool:
+    return isinstance(name.ctx, ast.Load) or (isinstance(statement, ast.AugAssign) and statement.target is name)
+
+
+def _may_be_bound(side: Side, scope: Scope, use: ast.Name, statement: ast.AST) -> bool:
+    owner, namespace = scope.owner_of(use.id), side.project.namespace(scope.path)
+    bindings = owner.bindings.get(use.id, [])
+    if any(_reaches(each, scope, use, statement) for each in bindings):
+        return True
+    if use.id in namespace.rebound or any(map(namespace.is_type_parameter, bindings)):
+        return True
+    if scope.is_class and scope.parent and bindings:  # A class body falls back on what is round it.
+        return use.id in _SUPPLIED or _may_be_bound(side, scope.parent, use, statement)
+    return not owner.parent and (use.id in _SUPPLIED or _may_be_global(side, owner, use.id))
+
+
+def _reaches(binding: Binding, scope: Scope, use: ast.Name, statement: ast.AST) -> bool:
+    """Whether a binding may give its value to a use."""
+    node = binding.node
+    if isinstance(node, ast.ExceptHandler):
+        return node.lineno <= use.lineno <= (node.end_lineno or 0)
+    if isinstance(getattr(node, "ctx", None), ast.Del) or isinstance(binding.statement, ast.AugAssign):
+        return node not in (getattr(binding.statement, "target", None), *getattr(binding.statement, "targets", ()))
+    if binding.is_declaration and isinstance(node, ast.Name):
+        return False
+    if node in binding.scope.comprehension_variables:
+        return binding.statement is statement or binding.scope is not scope
+    if binding.scope is not scope or isinstance(node, ast.arg):
+        return True
+    if binding.statement is not statement and binding.line <= use.lineno:
+        return True
+    if binding.statement is statement and not binding.value:
+        return True
+    loops = (each for each, _ in scope.nodes if isinstance(each, _LOOPS))
+    return any(loop.lineno <= use.lineno <= binding.line <= (loop.end_lineno or 0) for loop in loops)
+
+
+def _may_be_global(side: Side, scope: Scope, name: str) -> bool:
+    project, module = side.project, side.module(scope.path)
+    origins = filter(None, map(project.origin, scope.bindings.get("*", [])))
+    return (
+        project.has_unknown_globals(module)
+        or any(name in project.starred(origin) for origin in origins)
+        or bool(project.layout.submodule(module, name))  # Importing a module binds it in its package.
+    )
+
+
+def _type_checking_globals(side: Side, path: str) -> set[str]:
+    """Return the globals that only a type checker sees defined."""
+    namespace = side.project.namespace(path)
+    if "TYPE_CHECKING" not in namespace.source.text:
+        return set()
+    guards, bindings = side.project.guards(path), namespace.scope.bindings
+    names = {name for name, found in bindings.items() if all(guards.of(each.statement).type_checking for each in found)}
+    return {
+        name for name in names - _SUPPLIED - set(namespace.rebound) if not _may_be_global(side, namespace.scope, name)
+    }
+
+
+def _is_evaluated(side: Side, scope: Scope, name: ast.Name, statement: ast.AST) -> bool:
+    """Whether a name is looked up when its statement runs, which many annotations are not."""
     if isinstance(statement, FunctionNode):
         annotations = [statement.returns, *(parameter.annotation for parameter in parameters(statement.args))]
     elif isinstance(statement, ast.AnnAssign):
         annotations = [statement.annotation]
-    if not any(fault.node in ast.walk(annotation) for annotation in annotations if annotation):
-        return None
-    is_local = isinstance(statement, ast.AnnAssign) and isinstance(fault.scope.node, FunctionNode)
-    futures = [each for each, _ in fault.scope.module.nodes if getattr(each, "module", "") == "__future__"]
-    postponed = any(getattr(alias, "name", "") == "annotations" for each in futures for alias in ast.walk(each))
-    return "lazy" if is_local or postponed else "eager"
-
-
-def _may_be_bound(side: Side, scope: Scope, use: ast.Name) -> bool:
-    """Pyflakes reads a scope once from top to bottom, and does not look into other modules."""
-    project, module, owner = side.project, side.module(scope.path), scope.owner_of(use.id)
-    namespace = project.namespace(scope.path)
-    bindings = [each for each in owner.bindings.get(use.id, []) if not each.is_declaration]
-    if use.id in namespace.rebound or any(map(namespace.is_type_parameter, bindings)):
+    else:
+        return type(statement).__name__ != "TypeAlias"  # Python 3.11 has no such node.
+    if not any(name in ast.walk(annotation) for annotation in annotations if annotation):
         return True
-    if not owner.parent:
-        origins = filter(None, map(project.origin, owner.bindings.get("*", [])))
-        if project.has_unknown_globals(module) or any(use.id in project.starred(origin) for origin in origins):
-            return True
-        if not bindings and project.layout.submodule(module, use.id):  # Importing it binds it in its package.
-            return True
-    lasting = [each for each in bindings if not _is_temporary(each)]
-    if owner is not scope or scope.is_class or any(isinstance(getattr(b.node, "ctx", 0), ast.Del) for b in bindings):
-        return bool(lasting)
-    loops = [node for node, _ in scope.nodes if isinstance(node, _LOOPS) and use in ast.walk(node)]
-    return any(each.line < use.lineno or any(each.node in ast.walk(loop) for loop in loops) for each in lasting) or any(
-        isinstance(node, ast.NamedExpr) and node.target.id == use.id for node, _ in scope.nodes
-    )
+    is_local = isinstance(statement, ast.AnnAssign) and isinstance(scope.node, FunctionNode)
+    return not (is_local or _postpones(side, scope.path) or _needs_lazy_python(side, scope.path))
 
 
-def _is_temporary(binding: Binding) -> bool:
-    """Whether this is the variable of a comprehension or of an `except` clause."""
-    targets = [node.target for node in ast.walk(binding.statement) if isinstance(node, ast.comprehension)]
-    return isinstance(binding.node, ast.ExceptHandler) or any(binding.node in ast.walk(each) for each in targets)
+def _postpones(side: Side, path: str) -> bool:
+    statements = side.project.namespace(path).tree.body
+    futures = [each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
+    return any(alias.name == "annotations" for each in futures for alias in each.names)
 
 
-def _is_for_type_checkers(side: Side, scope: Scope, name: str) -> bool:
-    namespace = side.project.namespace(scope.path)
-    if "TYPE_CHECKING" not in namespace.source.text or name in namespace.rebound or hasattr(builtins, name):
-        return False
-    owner, guards = scope.owner_of(name), side.project.guards(scope.path)
-    bindings = owner.bindings.get(name, [])
-    return (
-        bool(bindings)
-        and all(guards.of(each.statement).type_checking for each in bindings)
-        and not (scope.is_class and owner is scope)
-        and not (namespace.injects or "*" in owner.bindings)
-    )
+def _needs_lazy_python(side: Side, path: str) -> bool:
+    """From Python 3.14 on, an annotation is evaluated only when something asks for it."""
+    from packaging.specifiers import SpecifierSet
+
+    from soma_action.analysis.manifests import Manifests
+
+    manifests = Manifests(side.snapshot).enclosing(path)
+    if required := next((each.requires_python for each in manifests if each.requires_python), None):
+        return not any(SpecifierSet(required).filter(f"3.{minor}.99" for minor in range(14)))
+    pinned = side.snapshot.read(".python-version") if ".python-version" in side.snapshot.paths else b""
+    return bool(re.match(rb"\D*3\.(1[4-9]|[2-9]\d)", pinned))
 
 
 def _empty_exports(side: Side, path: str) -> Iterator[Fault]:
-    scope = side.scope(path)
-    missing = {n for n in side.project.namespace(path).exports or () if side.project.has(side.module(path), n) is False}
+    scope, module = side.scope(path), side.module(path)
+    exports = side.project.namespace(path).exports or ()
+    missing = {name for name in exports if name not in scope.bindings and side.project.has(module, name) is False}
     listing = {statement for node, statement in scope.nodes if isinstance(node, ast.Name) and node.id == "__all__"}
     for node, statement in scope.nodes if missing else ():
         if statement in listing and isinstance(node, ast.Constant) and node.value in missing:

@@ -55,6 +55,9 @@ def _missing(side: Side, use: Use, dotted: str, line: int, lacking: frozenset[in
     failing = lacking & minors(needed_on(side, use))
     if not failing or _is_provided(side, use, dotted):
         return None
+    module, _, name = dotted.rpartition(".")
+    if module and side.inventory and side.inventory.minor in failing and side.inventory.standard_has(module, name):
+        return None  # The interpreter outranks the tables.
     everywhere = failing == pythons_for(side, use.path)
     is_run = side.is_shipped(use.path) or side.snapshot.role(use.path) == "test"
     having = standard_library.pythons_with(dotted, standard_library.EVERY) or failing
