@@ -3,6 +3,8 @@
 The result is only read, never run. It mentions the same names and makes the same calls as the original.
 """
 
+from typing import cast
+
 import libcst as cst
 
 _BLANK = cst.Module([])
@@ -65,7 +67,7 @@ class _Older(cst.CSTTransformer):
     def leave_FormattedString(self, original_node: cst.BaseString, updated_node: cst.BaseString) -> cst.BaseExpression:
         """Turn a string with fields into a tuple of its text and its fields."""
         parts = [
-            f"({_BLANK.code_for_node(cst.ensure_type(part.visit(self), cst.CSTNode))})"
+            f"({_BLANK.code_for_node(cast(cst.CSTNode, part.visit(self)))})"
             for part in _pieces(original_node)
         ]
         if isinstance(original_node, cst.ConcatenatedString) and all(
