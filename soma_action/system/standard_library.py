@@ -62,7 +62,8 @@ def _added() -> dict[str, int]:
 def _typeshed() -> Path:
     # Only its data is wanted, and importing the package would cost more than the rest of this check.
     spec = find_spec("typeshed_client")
-    assert spec and spec.origin
+    if not spec or not spec.origin:
+        raise ModuleNotFoundError("Soma's installation lacks the `typeshed-client` package", name="typeshed_client")
     return Path(spec.origin).parent / "typeshed"
 
 
