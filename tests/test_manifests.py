@@ -55,7 +55,8 @@ DECLARATIONS = {
     ),
     "old flit": (
         {
-            "pyproject.toml": '[tool.flit.metadata]\nmodule = "shop"\nrequires = ["a (>=1)"]\nrequires-extra.test = ["b"]'
+            "pyproject.toml": '[tool.flit.metadata]\nmodule = "shop"\nrequires = ["a (>=1)"]\n'
+            'requires-extra.test = ["b"]'
         },
         "a:runtime b:dev",
     ),
@@ -257,7 +258,8 @@ SETUPTOOLS = "setuptools.build_meta"
         (built_by(SETUPTOOLS, '[tool.setuptools.packages.find]\ninclude = ["shop"]'), FLAT, "+----"),
         (built_by(SETUPTOOLS, '[tool.setuptools.packages]\nfind = {}'), FLAT, "++++-"),
         (built_by(SETUPTOOLS, 'requires = ["setuptools_scm"]\n[tool.setuptools]\npackages = ["shop"]'), FLAT, "+??--"),
-        ({"setup.cfg": "[options]\npackages = find:\npackage_dir = =src\n[options.packages.find]\nwhere = src"}, SRC, "++---"),
+        ({"setup.cfg": "[options]\npackages = find:\npackage_dir = =src\n[options.packages.find]\nwhere = src"},
+         SRC, "++---"),
         ({"setup.py": SETUP + "setup(packages=find_packages(exclude=['tests']))"}, FLAT, "++---"),
         ({"setup.py": SETUP + "setup(packages=find_namespace_packages('src'))"}, SRC, "+++--"),
         ({"setup.py": SETUP + "setup(packages=['x', 'x.sub'], package_dir={'x': 'shop'})"}, FLAT, "++---"),
@@ -265,10 +267,12 @@ SETUPTOOLS = "setuptools.build_meta"
         ({"setup.py": SETUP + "setup(packages=compute())"}, FLAT, "?????"),
         (built_by("hatchling.build"), SRC, "+++--"),
         (built_by("hatchling.build", '[tool.hatch.build]\npackages = ["shop"]\nexclude = ["sub"]'), FLAT, "+-+--"),
-        (built_by("hatchling.build", '[tool.hatch.build.targets.wheel]\ninclude = ["/shop/*.py", "one.py"]'), FLAT, "+---+"),
+        (built_by("hatchling.build", '[tool.hatch.build.targets.wheel]\ninclude = ["/shop/*.py", "one.py"]'),
+         FLAT, "+---+"),
         (built_by("flit_core.buildapi", '[tool.flit.module]\nname = "one"'), SRC, "----+"),
         (built_by("poetry.core.masonry.api", '[tool.poetry]\nexclude = ["shop/bare"]'), FLAT, "++---"),
-        (built_by("poetry.core.masonry.api", '[tool.poetry]\npackages = [{include = "one.py", from = "src"}]'), SRC, "----+"),
+        (built_by("poetry.core.masonry.api", '[tool.poetry]\npackages = [{include = "one.py", from = "src"}]'),
+         SRC, "----+"),
         (built_by("uv_build"), SRC, "+++--"),
         (built_by("uv_build", '[tool.uv.build-backend]\nmodule-root = ""\nwheel-exclude = ["sub"]'), FLAT, "+-+--"),
         (built_by("maturin"), FLAT, "?????"),
