@@ -4,7 +4,8 @@ import base64
 
 from tests.checkouts import TOKEN
 
-SECRET = "canary-of-a-service-b81e5d09c4a7f236"
+# It shares no run of ten characters with the token, or it would be withheld as a piece of that.
+SECRET = "a-services-canary_b81e5d09c4a7f236"
 
 
 def assert_no_canary(*texts):

@@ -28,6 +28,14 @@ PROJECT = """
 CART = "def total(prices):\n    return sum(prices)\n"
 UNTESTED = "\n\ndef discount(price):\n    if price > 100:\n        return price - 10\n    return price\n"
 TEST = "from shop import total\n\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
+EXTENSION = {
+    "setup.py": "from setuptools import *\nsetup(name='fast', ext_modules=[Extension('fast', ['fast.c'])])",
+    "fast.c": """
+        #include <Python.h>
+        static PyModuleDef fast = {PyModuleDef_HEAD_INIT, "fast"};
+        PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&fast); }
+    """,
+}
 CONFINED = """
     import os
     import pathlib
@@ -65,7 +73,7 @@ def run_in(container, job, **variables):
     """Leave credentials where actions/checkout does, give the files to the runner's user and start the entry point."""
     header = "AUTHORIZATION: basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
     for folder in ("runner_temp", "workflow"):
-        (job.folder / folder).mkdir()
+        (job.folder / folder).mkdir(exist_ok=True)
     for file in (job.workspace / ".git/config", job.folder / "runner_temp/git-credentials.config"):
         git(job.folder, "config", "--file", file, "http.https://github.example/.extraheader", header)
     git(job.workspace, "remote", "set-url", "origin", "file:///origin.git")
@@ -114,3 +122,16 @@ def test_the_install_command_runs_as_that_user_too(container, tmp_path):
     assert (step.status, step.outputs["verdict"], job.report()["tests"]["passed"]) == (0, "PASS", 5)
     assert "installing as 20000" in step.log
     assert_no_canary(step.log, step.summary)
+
+
+def test_a_c_extension_is_compiled(container, tmp_path):
+    test = "import fast\n\n\ndef test_compiled():\n    assert fast.__file__.endswith('.so')\n"
+    job = job_for_pull_request(tmp_path, EXTENSION, {"test_fast.py": test})
+    step = run_in(container, job)
+    assert (step.status, step.outputs["verdict"], job.report()["tests"]["passed"]) == (0, "PASS", 1)
+
+
+def test_a_python_that_cannot_be_had_is_one_error(container, tmp_path):
+    job = job_for_pull_request(tmp_path, {"shop.py": CART}, {"test_shop.py": TEST})
+    step = run_in(container, job, UV_PYTHON_DOWNLOADS="never", **{"INPUT_PYTHON-VERSION": "3.9"})
+    assert (step.status, [error.startswith("Could not get Python 3.9") for error in step.errors]) == (2, [True])
