@@ -302,6 +302,15 @@ def test_the_python_follows_the_pin_and_the_range(tmp_path, pinned, requires, ex
     assert list(recipe_for(repo, ".", read_change(repo, "main").head).pythons) == expected
 
 
+@pytest.mark.parametrize(
+    ("more", "added"), [({}, True), ({"tests/conftest.py": ""}, False), ({"requirements-test.txt": "pytest"}, False)]
+)
+def test_a_django_project_that_does_not_use_pytest_gets_the_plugin(tmp_path, more, added):
+    repo = pull_request(tmp_path, {"requirements.txt": "Django", **more}, {})
+    install = recipe_for(repo, ".", read_change(repo, "main").head).attempts[0][-1]
+    assert ("pytest-django" in install) == added
+
+
 def test_a_pinned_python_that_cannot_be_had_gives_way_with_a_word(tmp_path):
     repo, said = pull_request(tmp_path, {".python-version": f"{OURS}.98"}, {}), []
     assert python_of(repo, said=said).resolve() == Path(sys.executable).resolve()

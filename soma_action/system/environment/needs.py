@@ -51,7 +51,14 @@ def needs_of(manifest: Manifest, manifests: Manifests, snapshot: Snapshot) -> tu
     running = _files(manifest, _RUNNING.fullmatch) | development.files
     used = _used(manifest, files, testing | Needs(files=running), plugins=not testing)
     required = testing | Needs(files=running, requirements=used.requirements)
-    return required, development | Needs(extras=used.extras)
+    return required, development | Needs(extras=used.extras) | _for_django(manifest, snapshot)
+
+
+def _for_django(manifest: Manifest, snapshot: Snapshot) -> Needs:
+    """Tests that were written for Django's own runner get their settings and database from this plugin."""
+    names = {one.name for one in manifest.dependencies}
+    knows_pytest = "pytest" in names or any(path.endswith("conftest.py") for path in snapshot.python_paths)
+    return Needs(requirements={"pytest-django"} if "django" in names and not knows_pytest else set())
 
 
 def _named(manifest: Manifest, wanted: Callable[[str], object]) -> Needs:
