@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from soma_action.analysis.project import External
-from soma_action.analysis.scopes import Binding, FunctionNode, Scope, last_name
+from soma_action.analysis.scopes import Binding, FunctionNode, Scope, inner_statements, last_name
 from soma_action.analysis.signatures import Parameter, Signature
 
 _DATACLASS = External("dataclasses.dataclass")
@@ -91,9 +91,16 @@ class Class:
     def stores(self) -> dict[str, list[ast.Attribute]]:
         """The assignments to an attribute of `self` or `cls` in its methods."""
         found: dict[str, list[ast.Attribute]] = {}
-        for node in self._everything:
-            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store) and isinstance(node.value, ast.Name):
-                found.setdefault(node.attr, []).append(node)
+        statements = list(self.node.body)
+        for statement in statements:
+            statements += inner_statements(statement)
+            for node in _targets(statement):
+                if (
+                    isinstance(node, ast.Attribute)
+                    and isinstance(node.ctx, ast.Store)
+                    and isinstance(node.value, ast.Name)
+                ):
+                    found.setdefault(node.attr, []).append(node)
         return found
 
     @cached_property
@@ -144,12 +151,8 @@ class Class:
         return value.dotted if isinstance(value, External) else ""
 
     @cached_property
-    def _everything(self) -> list[ast.AST]:
-        return list(ast.walk(self.node))
-
-    @cached_property
     def _makes_attributes(self) -> bool:
-        used = {last_name(node) for node in self._everything if isinstance(node, ast.Name | ast.Attribute)}
+        used = {last_name(node) for node in ast.walk(self.node) if isinstance(node, ast.Name | ast.Attribute)}
         return self.declares("__getattr__") or self.declares("__class__") or bool(used & _DYNAMIC)
 
     @cached_property
@@ -221,6 +224,19 @@ def is_placeholder(node: ast.AST) -> bool:
         case ast.Expr(ast.Constant()):
             return True
     return any(last_name(decorator) == "abstractmethod" for decorator in node.decorator_list)
+
+
+def _targets(statement: ast.stmt) -> list[ast.AST]:
+    match statement:
+        case ast.Assign(targets):
+            pass
+        case ast.AugAssign(target) | ast.AnnAssign(target) | ast.For(target) | ast.AsyncFor(target):
+            targets = [target]
+        case ast.With(items) | ast.AsyncWith(items):
+            targets = [item.optional_vars for item in items if item.optional_vars]
+        case _:
+            return []
+    return [node for target in targets if not isinstance(target, ast.Name) for node in ast.walk(target)]
 
 
 def _supplies(base: External, name: str) -> bool:

@@ -3,12 +3,14 @@
 import ast
 import builtins
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from soma_action.analysis.conditions import UNKNOWN, Facts, Target, evaluate, truth
-from soma_action.analysis.scopes import Binding, FunctionNode, Scope, last_name
+from soma_action.analysis.scopes import Binding, FunctionNode, Scope, first_line, last_name
 
 FlagResolver = Callable[[ast.expr], "tuple[Guards, str] | None"]
 """Given an imported name or `module.name`, return the guards of the module that assigns it, and its name there."""
@@ -18,8 +20,7 @@ _EXPECTING = {"raises", "assertRaises", "assertRaisesRegex", "assertRaisesMessag
 _EXITS = {"sys.exit", "exit", "os._exit", "pytest.skip"}
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """What surrounds one statement."""
 
     guards: "Guards"
@@ -162,7 +163,7 @@ class Guards:
 
     def _record(self, node: ast.stmt | ast.ExceptHandler, context: Context) -> None:
         self._statements[node] = context
-        first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+        first = first_line(node)
         self._lines.update(dict.fromkeys(range(first, (node.end_lineno or first) + 1), node))
 
     def _statement(self, node: ast.stmt, context: Context) -> ast.expr:

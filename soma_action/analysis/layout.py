@@ -4,7 +4,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -15,6 +15,8 @@ _MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg", "manage.py"}
 _PYTEST_FILES = {"pyproject.toml", "pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg"}
 # One pattern reads the option as a TOML array and as an INI value with its continuation lines.
 _PYTHONPATH = re.compile(r"^[ \t]*pythonpath[ \t]*=[ \t]*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+_DATA_FOLDERS = {"fixtures", "testdata", "test_data", "test-data", "snippets", "templates", "template"}
+_TEST_DATA_FOLDERS = {"data", "cases", "resources", "samples", "snapshots", "files", "input", "inputs", "examples"}
 _OPAQUE_SUFFIXES = {"pyi", "pyx", "c", "cc", "cpp", "so", "pyd", "pyc"}
 
 
@@ -34,7 +36,8 @@ class Layout:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._found: dict[tuple[str, str], Module | None] = {}
+        self._search = cache(self._search_folders)
+        self._top_level = cache(self._search_roots)
 
     def find(self, name: str, importer: str, level: int = 0) -> Module | None:
         """Return the module that `name`, after `level` dots, means in the file `importer`, if it is the project's."""
@@ -43,7 +46,7 @@ class Layout:
             folders = importer.split("/")[:-1]
             module = self._package("/".join(folders[: len(folders) - level + 1])) if level <= len(folders) + 1 else None
         else:
-            module = self._top_level(parts.pop(0), importer)
+            module = self._top_level(parts.pop(0), importer.rpartition("/")[0])
         for part in parts:
             module = module and self.submodule(module, part)
         return module
@@ -59,22 +62,26 @@ class Layout:
         """Whether any module or folder of modules has this name, so that a change to `sys.path` could reach it."""
         return name in self._names
 
-    def _top_level(self, name: str, importer: str) -> Module | None:
-        key = (name, importer)
-        if key not in self._found:
-            # The project's roots come before the standard library; a neighbour of the importer may not.
-            stdlib = name in sys.stdlib_module_names
-            near = self._search(name, self._roots_near(importer, name, scripts=not stdlib))
-            if near and near.kind != "namespace":
-                self._found[key] = near
-            else:
-                self._found[key] = None if stdlib else self._far(name, near)
-        return self._found[key]
+    def is_data(self, path: str) -> bool:
+        """Whether a Python file is a template or a test's input, and so not meant to run where it is."""
+        folders = path.split("/")[:-1]
+        names = _DATA_FOLDERS | _TEST_DATA_FOLDERS if self._snapshot.role(path) == "test" else _DATA_FOLDERS
+        return "{{" in path or any(
+            name in names and not self._in_package("/".join(folders[:depth])) for depth, name in enumerate(folders, 1)
+        )
 
-    def _roots_near(self, importer: str, name: str, *, scripts: bool) -> tuple[str, ...]:
-        """Return the folders on `sys.path` when the importer runs, nearest first."""
+    def _search_roots(self, name: str, home: str) -> Module | None:
+        # The project's roots come before the standard library; a neighbour of the importer may not.
+        stdlib = name in sys.stdlib_module_names
+        near = self._search(name, self._roots_near(home, name, scripts=not stdlib))
+        if near and near.kind != "namespace":
+            return near
+        return None if stdlib else self._far(name, near)
+
+    def _roots_near(self, home: str, name: str, *, scripts: bool) -> tuple[str, ...]:
+        """Return the folders on `sys.path` when a file in the folder `home` runs, nearest first."""
         roots = []
-        for folder in _ancestors(importer):
+        for folder in _ancestors(f"{home}/"):
             if folder in self._roots:
                 roots += self._roots[folder]
             elif scripts and not self._in_package(folder) and not self._wraps(_join(folder, f"{name}.py"), name):
@@ -93,7 +100,7 @@ class Layout:
         portions = [*(near.folders if near else ()), *sorted(module.path for module in found)]
         return Module("namespace", portions[0], tuple(dict.fromkeys(portions))) if portions else None
 
-    def _search(self, name: str, folders: tuple[str, ...]) -> Module | None:
+    def _search_folders(self, name: str, folders: tuple[str, ...]) -> Module | None:
         portions = []
         for stem in (_join(folder, name) for folder in folders):
             if stem in self._folders and (package := self._package(stem)).kind != "namespace":

@@ -1,41 +1,77 @@
 """Find, from text alone, the few files that are worth parsing. Each answer may hold too much."""
 
+import ast
 import posixpath
 import re
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Set
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 from soma_action.analysis.change import Snapshot
 
+_TEXTS_KEPT = 256
+_FEW_WORDS = 60
+_LONGEST_CALL = 20_000
 _WORD = re.compile(r"\w+")
-_FROM_IMPORT = re.compile(r"from[ \t]+([\w.]+)[ \t]*import[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)")
-_ALIAS = re.compile(r"(\w+)[ \t]+as[ \t]+(\w+)")
+_IMPORT = re.compile(r"import\b(?<!\wimport)[ \t]*+(\((?:[^)#]|#.*)*+|(?:[^\n;#\\]|\\\n)*+)")
+_FROM = re.compile(r"from[ \t]*+(\.*)([\w.]*)(?:[ \t]|\\\n)*\Z")
+_IMPORTED = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
+_BRACKET = re.compile(r"""[()]|#.*|(?s:(\'{3}|"{3}|['"])(?:\\.|.)*?\1)""")
 _CLASS = re.compile(r"class[ \t]+(\w+)[ \t]*(?:\[[^\n(]*\])?\(([^:]*)")
 _ASSIGNED = re.compile(r"\n(\w+)(?:[ \t]*:[^=\n]*)?[ \t]*=[ \t]*([\w.]+)")
+_ALIASING = re.compile(r"\s*[\w.]+(:[^=]*)? = [\w.]*|\s*\w+=[\w.]*")
 _IMPORTED_AS = re.compile(r" as (\w+)")
+
+
+class Imported(NamedTuple):
+    """`from module import name as alias`, or with no name `import module as alias`. The alias may be empty."""
+
+    level: int
+    module: str
+    name: str
+    alias: str
 
 
 class Mentions:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self.text = cache(lambda path: snapshot.read(path).decode(errors="replace").replace("\r\n", "\n"))
+        self.text = lru_cache(_TEXTS_KEPT)(
+            lambda path: snapshot.read(path).decode(errors="replace").replace("\r\n", "\n")
+        )
         self.of = cache(self._of)
         self.matching = cache(self._matching)
-        self._imports = cache(self._from_imports)
+        self.imports = cache(self._imports)
 
     def _matching(self, word: str, pattern: str) -> list[str]:
         """Return the files that match a pattern, in which `{}` stands for the word."""
         search = re.compile(pattern.replace("{}", re.escape(word))).search
         return [path for path in self.of(word) if search(self.text(path))]
 
-    def among(self, paths: Iterable[str], words: set[str]) -> list[str]:
-        return [path for path in paths if not words.isdisjoint(_WORD.findall(self.text(path)))]
+    def among(self, paths: Iterable[str], words: Set[str]) -> list[str]:
+        """Return the files that hold any of some whole words."""
+        if len(words) > _FEW_WORDS:
+            return [path for path in paths if not words.isdisjoint(_WORD.findall(self.text(path)))]
+        return [path for path in paths if holds_any(self.text(path), words)]
 
-    def users(self, path: str, name: str, *, starring: bool = False) -> dict[str, set[str]]:
+    def calls(self, path: str, names: Set[str]) -> Iterator[ast.Call | None]:
+        """Yield each call of one of the names, and None where one may be called in a way that text does not show."""
+        text = self.text(path)
+        for found in (found for name in names if name in text for found in _whole(name).finditer(text)):
+            before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+            if text.startswith("(", found.end()) and not before.endswith(("def ", "class ")):
+                yield _call(_arguments(text, found.end()))
+                continue
+            is_aliased = _ALIASING.fullmatch(before) and not text.startswith(".", found.end())
+            if is_aliased or (text.startswith(("[", " ("), found.end()) and not before.endswith("import ")):
+                yield None
+
+    def users(self, path: str, name: str, *, starring: bool = False, named: bool = True) -> dict[str, set[str]]:
         """Return the files that may use a module's global, each with its names for it, through any re-export.
 
-        With `starring`, also those that only take it in by a star import.
+        With `starring`, also those that only take it in by a star import. Without `named`, only a star import
+        counts as a re-export.
         """
         found: dict[str, set[str]] = defaultdict(set)
         holders: dict[str, set[str]] = {name: {stem(path)}}
@@ -43,7 +79,9 @@ class Mentions:
         while waiting:
             word = waiting.pop()
             for file in [*self.of(word), *self._starring]:
-                local, qualified = self._spellings(file, word, holders[word], own=file == path and word == name)
+                local, qualified = self._spellings(
+                    file, word, holders[word], own=file == path and word == name, named=named
+                )
                 if qualified or local:
                     found[file] |= local | {word}
                 for spelling in local:
@@ -68,29 +106,30 @@ class Mentions:
 
     def _of(self, word: str) -> dict[str, None]:
         """Return the files that hold a whole word, in order."""
-        escaped = re.escape(word)
-        search = re.compile(rf"{escaped}\b(?<!\w{escaped})".encode()).search  # A literal start makes it fast.
+        search = re.compile(_whole_pattern(word).encode()).search
         return dict.fromkeys(path for path in self._snapshot.mentioning([word]) if search(self._snapshot.read(path)))
 
-    def _spellings(self, file: str, word: str, holders: set[str], *, own: bool) -> tuple[set[str], bool]:
+    def _spellings(self, file: str, word: str, holders: set[str], *, own: bool, named: bool) -> tuple[set[str], bool]:
         """Return the names that a file binds to `holder.word`, and whether it spells that out."""
         local = {word} if own else set()
-        for source, names in self._imports(file):
-            if source in holders or not source:
-                local |= {alias for name, alias in names if name == word} | {word for name, _ in names if name == "*"}
+        for each in self.imports(file):
+            if each.name in (word if named else "*", "*") and each.module.rpartition(".")[2] in {*holders, ""}:
+                local.add(each.alias or word)
         text = self.text(file)
         qualifiers = {_word_before(text, match.start()) for match in re.finditer(rf"\.{re.escape(word)}\b", text)}
         qualified = bool(qualifiers & holders) or any(f"{h} as {q}" in text for q in qualifiers for h in holders)
-        if local or qualified:
+        if named and (local or qualified):
             local |= {alias for alias, value in _ASSIGNED.findall(text) if value.rpartition(".")[2] in {word, *local}}
         return local, qualified
 
-    def _from_imports(self, path: str) -> list[tuple[str, list[tuple[str, str]]]]:
-        """Return the last part of each `from` import's module, with its names and what they are bound to."""
-        found = []
-        for source, names in _FROM_IMPORT.findall(re.sub("#.*", "", self.text(path))):
-            plain = [(name, name) for name in re.findall(r"\w+|\*", _ALIAS.sub("", names))]
-            found.append((source.rpartition(".")[2], [*_ALIAS.findall(names), *plain]))
+    def _imports(self, path: str) -> list[Imported]:
+        text, found = self.text(path), []
+        for match in _IMPORT.finditer(text):
+            source = _FROM.search(text, max(match.start() - 200, 0), match.start())
+            for name, alias in _IMPORTED.findall(re.sub("#.*", "", match[1])):
+                found.append(
+                    Imported(len(source[1]), source[2], name, alias) if source else Imported(0, name, "", alias)
+                )
         return found
 
     @cached_property
@@ -121,6 +160,38 @@ class Mentions:
 def stem(path: str) -> str:
     """Return the last part of a file's module name."""
     return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+
+
+def holds_any(text: str, words: Iterable[str]) -> bool:
+    return any(word in text and _whole(word).search(text) for word in words)
+
+
+@cache
+def _whole(word: str) -> re.Pattern[str]:
+    return re.compile(_whole_pattern(word))
+
+
+def _whole_pattern(word: str) -> str:
+    return rf"{re.escape(word)}\b(?<!\w{re.escape(word)})"  # A literal start makes it fast.
+
+
+def _arguments(text: str, start: int) -> str:
+    """Return the text from an opening bracket to the one that closes it."""
+    depth = 0
+    for found in _BRACKET.finditer(text, start, start + _LONGEST_CALL):
+        depth += (found[0] == "(") - (found[0] == ")")
+        if not depth:
+            return text[start : found.end()]
+    return ""
+
+
+def _call(arguments: str) -> ast.Call | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            node = ast.parse(f"f{arguments}", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return node if isinstance(node, ast.Call) else None
 
 
 def _word_before(text: str, end: int) -> str:

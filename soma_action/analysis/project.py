@@ -1,14 +1,26 @@
 """A lazy index of one side of a change: what each module defines, and where an imported name comes from."""
 
 import ast
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 
 from soma_action.analysis.change import Snapshot
 from soma_action.analysis.guards import Guards
 from soma_action.analysis.layout import Layout, Module
-from soma_action.analysis.scopes import Binding, Scope, last_name
+from soma_action.analysis.mentions import Mentions
+from soma_action.analysis.scopes import (
+    Binding,
+    DefinitionNode,
+    FunctionNode,
+    Scope,
+    first_line,
+    inner_statements,
+    last_name,
+)
 from soma_action.analysis.source import Source
 
 MODULE_ATTRIBUTES = frozenset(
@@ -29,6 +41,20 @@ class External:
 Definition = Module | Binding | External
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Syntax trees are millions of objects that all stay in use. Searching them for garbage doubles a check's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.freeze()
+            gc.unfreeze()  # They are now in the oldest generation, which is seldom searched.
+            gc.enable()
+
+
 class Namespace:
     """The top level of one source file. A file that does not parse is empty and dynamic."""
 
@@ -41,6 +67,27 @@ class Namespace:
     def lines(self) -> list[str]:
         return self.source.text.split("\n")
 
+    def text_of(self, statement: ast.stmt) -> str:
+        return "\n".join(self.lines[first_line(statement) - 1 : statement.end_lineno])
+
+    @cached_property
+    def definitions(self) -> dict[ast.AST, tuple[str, str]]:
+        """The qualified name and the text of each class and function that is not inside a function."""
+        found: dict[ast.AST, tuple[str, str]] = {}
+        waiting = [("", node) for node in self.tree.body]
+        for outer, node in waiting:
+            name = f"{outer}.{node.name}" if isinstance(node, DefinitionNode) else outer
+            if isinstance(node, DefinitionNode):
+                found[node] = (name, self.text_of(node))
+            if not isinstance(node, FunctionNode):
+                waiting += [(name, inner) for inner in inner_statements(node)]
+        return found
+
+    def kept_from(self, other: "Namespace") -> dict[ast.AST, str]:
+        """Return the definitions that another version of the file has too, word for word, each with its text."""
+        others = set(other.definitions.values())
+        return {node: found[1] for node, found in self.definitions.items() if found in others}
+
     def is_type_parameter(self, binding: Binding) -> bool:
         """Respelling newer syntax binds each type parameter after the file's last line."""
         return binding.line > len(self.source.lines)
@@ -48,7 +95,8 @@ class Namespace:
     @cached_property
     def rebound(self) -> dict[str, str]:
         """The names in `global` and `nonlocal` statements, each with its keyword."""
-        statements = sorted(_REBINDING.findall(self.source.text), reverse=True)
+        text = self.source.text
+        statements = sorted(_REBINDING.findall(text), reverse=True) if "global" in text or "nonlocal" in text else []
         return {name: keyword for keyword, names in statements for name in re.findall(r"\w+", names)}
 
     @cached_property
@@ -75,7 +123,9 @@ class Project:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.layout = Layout(snapshot)
+        self.mentions = Mentions(snapshot)
         self.find = self.layout.find
+        self.names = cache(self._names)
         self.namespace = cache(lambda path: Namespace(path, snapshot.source(path)))
         self.guards = cache(self._guards)
         self._following: set[tuple[Scope, str]] = set()
@@ -91,10 +141,10 @@ class Project:
             return True
         return None if self.is_open(module) else False
 
-    def names(self, module: Module, seen: tuple[Module, ...] = ()) -> set[str]:
+    def _names(self, module: Module, seen: tuple[Module, ...] = ()) -> frozenset[str]:
         """Return the names that a module is known to bind, on any branch and through star imports."""
         if module.kind != "source" or module in seen:
-            return set()
+            return frozenset()
         namespace = self.namespace(module.path)
         bindings = namespace.scope.bindings
         names = {name for name, found in bindings.items() if not all(each.is_declaration for each in found)}
@@ -102,14 +152,14 @@ class Project:
         for star in bindings.get("*", []):
             if origin := self.origin(star):
                 names |= self.starred(origin, (*seen, module))
-        return names - {"*"}
+        return frozenset(names - {"*"})
 
-    def starred(self, module: Module, seen: tuple[Module, ...] = ()) -> set[str]:
+    def starred(self, module: Module, seen: tuple[Module, ...] = ()) -> frozenset[str]:
         """Return the names that `from module import *` may bind."""
-        names = self.names(module, seen)
+        names = self.names(module, seen) if seen else self.names(module)
         if module.kind == "source" and (exports := self.namespace(module.path).exports) is not None:
-            return set(exports)
-        return names if "__all__" in names else {name for name in names if not name.startswith("_")}
+            return frozenset(exports)
+        return names if "__all__" in names else frozenset(name for name in names if not name.startswith("_"))
 
     def is_open(self, module: Module) -> bool:
         """Whether a module may have attributes beyond `names` and its submodules."""

@@ -1,7 +1,7 @@
 """The names that a module, class or function binds."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -107,11 +107,11 @@ class Scope:
             scope = scope.parent
         return scope
 
-    def walk(self) -> Iterator["Scope"]:
-        """Yield this scope and all those inside it."""
+    def walk(self, enters: Callable[["Scope"], bool] = lambda _: True) -> Iterator["Scope"]:
+        """Yield this scope and those inside it, less any that `enters` refuses and those inside them."""
         yield self
-        for scope in self._inner:
-            yield from scope.walk()
+        for scope in filter(enters, self._inner):
+            yield from scope.walk(enters)
 
     @cached_property
     def _inner(self) -> list["Scope"]:
@@ -121,6 +121,24 @@ class Scope:
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
     every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
     return [parameter for parameter in every if parameter]
+
+
+def inner_statements(node: ast.AST) -> list[ast.stmt]:
+    """Return the statements in a statement's own blocks."""
+    if not hasattr(node, "body") and not hasattr(node, "cases"):
+        return []
+    clauses = [node, *getattr(node, "handlers", []), *getattr(node, "cases", [])]
+    blocks = [
+        *(getattr(each, "body", []) for each in clauses),
+        getattr(node, "orelse", []),
+        getattr(node, "finalbody", []),
+    ]
+    return [statement for block in blocks for statement in block]
+
+
+def first_line(node: ast.stmt | ast.ExceptHandler) -> int:
+    decorators = getattr(node, "decorator_list", None)
+    return int(decorators[0].lineno) if decorators else node.lineno
 
 
 def last_name(node: ast.AST | None) -> str:

@@ -160,7 +160,7 @@ def _compare(before: Value, after: Value, base: Side, head: Side) -> Iterator[Lo
             is_own = binding.scope is before.scope or binding.scope.qualname.startswith("_")
             if isinstance(new, Function | Class) and (is_own or after.declares(name)):
                 yield from _compare(old, new, base, head)
-        elif not after.is_dynamic and not _may_be_inherited(base, binding, after):
+        elif not _may_be_computed(head, after, name) and not _may_be_inherited(base, binding, after):
             yield from _lost_member(before, after, binding)
 
 
@@ -183,6 +183,16 @@ def _public_members(cls: Class) -> dict[str, Binding]:
             or isinstance(bindings[0].statement, ast.Assign | ast.AnnAssign)
         )
     }
+
+
+def _may_be_computed(head: Side, cls: Class, name: str) -> bool:
+    """Whether a class that makes attributes as it runs answers to any name, or still spells this one."""
+    return cls.is_dynamic and any(
+        each.declares("__getattr__")
+        or each.declares("__getattribute__")
+        or re.search(rf"""["']{name}["']|setattr\(""", head.project.namespace(each.scope.path).text_of(each.node))
+        for each in cls.family
+    )
 
 
 def _may_be_inherited(base: Side, binding: Binding, cls: Class) -> bool:
@@ -208,9 +218,11 @@ def _narrowed(old: Signature | None, new: Signature | None, after: Function | Cl
 def _matters(parameter: str, how: str, old: Signature, new: Signature, definition: ast.AST) -> bool:
     if parameter.startswith("*"):  # Spelling out what they stood for takes nothing away.
         return set(new.keywords) <= set(old.keywords)
+    if parameter.startswith("_"):  # Private, or positional-only by the old convention.
+        return "required" in how
     if "replaced" in how and isinstance(definition, FunctionNode):  # Python and base classes pass by position.
         return definition.name not in _PROTOCOL_METHODS - {"__call__"} and not _calls_super(definition)
-    return not parameter.startswith("_") or "required" in how
+    return True
 
 
 def _calls_super(method: FunctionNode) -> bool:

@@ -2,32 +2,94 @@
 
 import ast
 import difflib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Set
 
+from soma_action.analysis.change import FileChange
 from soma_action.analysis.layout import Module
+from soma_action.analysis.mentions import holds_any
+from soma_action.analysis.scopes import Scope, last_name
 from soma_action.analysis.values import Function, receiver_of
 from soma_action.model.findings import Category, Finding, Level, handle
 from soma_action.verifiers.call_graph.expected import is_expected
-from soma_action.verifiers.call_graph.faults import Fault, broken_references
+from soma_action.verifiers.call_graph.faults import EVERY_NAME, Fault, broken_references
 from soma_action.verifiers.call_graph.proof import level_of
-from soma_action.verifiers.call_graph.reach import files_in_reach
+from soma_action.verifiers.call_graph.reach import Reach, altered_names, reaches
 from soma_action.verifiers.call_graph.side import Side
 from soma_action.verifiers.call_graph.undefined import undefined_names
 from soma_action.verifiers.job import Job
 
+MAX_FILES = 10
+"""The search for the stale users of one definition ends at this many files."""
+
 
 def new_faults(job: Job, base: Side, head: Side) -> dict[Fault, Level]:
-    changed = job.change.python_files
-    faults = [fault for file in changed if file.head for fault in _faults(head, file.head, None)]
-    if names := {fault.name for fault in faults}:  # The changed files count as one, since code moves between them.
-        paths = base.mentions.among([file.base for file in changed if file.base], names)
-        faults = _not_among(faults, [fault for path in paths for fault in _faults(base, path, names, bare=True)])
-    touched = {file.head for file in changed}
-    for path, words in sorted(files_in_reach(job.change, base, head).items()):
-        if path not in touched and (found := _faults(head, path, words or None)):
-            faults += _not_among(found, _faults(base, path, words or None))
+    altered = reaches(job.change, base, head)
+    found = _proved(_in_changed_files(job.change.python_files, altered, base, head), base, head)
+    broken: Counter[int] = Counter()
+    untouched = {path for reach in altered for path in reach} - {file.head for file in job.change.python_files}
+    for path in sorted(untouched, key=lambda path: (head.snapshot.role(path) != "code", path)):
+        causes = {n: reach[path] for n, reach in enumerate(altered) if path in reach and broken[n] < MAX_FILES}
+        names = set[str]().union(*causes.values())
+        if names and (faults := _faults(head, path, names)):
+            proved = _proved(_not_among(faults, _faults(base, path, names)), base, head)
+            blocked = {fault.name for fault, level in proved.items() if level == "block"}
+            broken.update(n for n, words in causes.items() if blocked & words or (blocked and EVERY_NAME in words))
+            found |= proved
+    return found
+
+
+def _proved(faults: list[Fault], base: Side, head: Side) -> dict[Fault, Level]:
     return {fault: level for fault in faults if (level := level_of(fault, base, head))}
+
+
+def _in_changed_files(files: list[FileChange], altered: list[Reach], base: Side, head: Side) -> list[Fault]:
+    """The changed files count as one, since code moves between them."""
+    names = set()
+    for file in files:
+        if file.head and _is_checked(head, file.head):
+            reached = {name for reach in altered for name in reach.get(file.head, ())}
+            scopes = _affected_scopes(file.head, file.base == file.head, reached, base, head)
+            faults = [*broken_references(head, scopes, {EVERY_NAME}), *undefined_names(head, file.head, scopes)]
+            names |= {fault.name for fault in faults}
+
+    def all_of(side: Side, paths: list[str | None]) -> list[Fault]:
+        users = side.mentions.among(filter(None, paths), names)
+        return [fault for path in users for fault in _faults(side, path, names, bare=True) if fault.name in names]
+
+    new = all_of(head, [file.head for file in files])
+    return new and _not_among(new, all_of(base, [file.base for file in files]))
+
+
+def _affected_scopes(path: str, existed: bool, reached: set[str], base: Side, head: Side) -> list[Scope]:
+    """Leave out the functions that are as they were, and name nothing that is not."""
+    namespace = head.project.namespace(path)
+    if not existed:
+        return list(namespace.scope.walk())
+    words = {*reached, *altered_names(path, path, base, head), *altered_names(path, path, head, base)}
+    old = base.project.namespace(path)
+    if words & {EVERY_NAME, "annotations"} or head.project.is_open(head.module(path)) != base.project.is_open(
+        base.module(path)
+    ):
+        return list(namespace.scope.walk())
+    kept = namespace.kept_from(old)
+
+    def has_other_self(owner: Scope) -> bool:
+        return isinstance(owner.node, ast.ClassDef) and (
+            any(last_name(each) in words for each in owner.node.bases)
+            or any(each.node not in kept for each in owner.bindings.get("__init__", []))
+        )
+
+    def is_affected(scope: Scope) -> bool:
+        assert scope.parent
+        return (
+            scope.is_class
+            or scope.node not in kept
+            or holds_any(kept[scope.node], words)
+            or has_other_self(scope.parent)
+        )
+
+    return list(namespace.scope.walk(is_affected))
 
 
 def findings_for(faults: dict[Fault, Level], job: Job, head: Side) -> Iterator[Finding]:
@@ -53,13 +115,27 @@ def findings_for(faults: dict[Fault, Level], job: Job, head: Side) -> Iterator[F
         )
 
 
-def _faults(side: Side, path: str, names: set[str] | None, *, bare: bool = False) -> list[Fault]:
-    """Look at references to some names, or to all. Without `bare`, only a star import can undefine a name."""
-    if not side.runs(path) or side.snapshot.source(path).tree is None:
+def _is_checked(side: Side, path: str) -> bool:
+    return side.runs(path) and side.snapshot.source(path).tree is not None
+
+
+def _faults(side: Side, path: str, names: Set[str], *, bare: bool = False) -> list[Fault]:
+    """Look at the references to some names. Without `bare`, only a star import can undefine a name."""
+    if not _is_checked(side, path):
         return []
-    faults = list(broken_references(side, path, names))
-    if bare or names is None or "*" in side.scope(path).bindings:
-        faults += undefined_names(side, path)
+    namespace = side.project.namespace(path)
+
+    def names_one(scope: Scope) -> bool:
+        return (
+            EVERY_NAME in names
+            or scope.node not in namespace.definitions
+            or holds_any(namespace.definitions[scope.node][1], names)
+        )
+
+    scopes = list(namespace.scope.walk(names_one))
+    faults = list(broken_references(side, scopes, names))
+    if bare or "*" in namespace.scope.bindings:
+        faults += undefined_names(side, path, scopes)
     return [fault for fault in faults if not is_expected(side, fault)]
 
 
@@ -144,7 +220,7 @@ def _nearby(side: Side, fault: Fault) -> list[str]:
     """Return the names that the author may have meant."""
     owner = side.resolver.value(fault.scope, fault.node.value) if isinstance(fault.node, ast.Attribute) else None
     if isinstance(owner, Module):
-        names = side.project.names(owner)
+        names = set(side.project.names(owner))
     elif receiver := receiver_of(owner):
         names = {name for cls in receiver.cls.family for name in [*cls.scope.bindings, *cls.stores]}
     else:

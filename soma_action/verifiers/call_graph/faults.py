@@ -1,7 +1,7 @@
 """References in one file that look broken: calls that do not fit, and attributes that are not there."""
 
 import ast
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +9,8 @@ from soma_action.analysis.layout import Module
 from soma_action.analysis.scopes import Scope, last_name
 from soma_action.analysis.values import Receiver, receiver_of
 from soma_action.verifiers.call_graph.side import Side
+
+EVERY_NAME = "*"
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,13 @@ class Fault:
         return self.node.lineno
 
 
-def broken_references(side: Side, path: str, names: Container[str] | None) -> Iterator[Fault]:
+def broken_references(side: Side, scopes: Iterable[Scope], names: Container[str]) -> Iterator[Fault]:
     """Look at the references to some names, or to all. What the rest of the project may excuse is left to `proof`."""
-    for scope in side.scope(path).walk():
+    for scope in scopes:
         for node, _ in scope.nodes:
             if not isinstance(node, ast.Call | ast.Attribute):
                 continue
-            if names is not None and last_name(node) not in names and not _is_alias(scope, node):
+            if EVERY_NAME not in names and last_name(node) not in names and not _is_alias(scope, node):
                 continue
             if fault := _call(side, scope, node) if isinstance(node, ast.Call) else _attribute(side, scope, node):
                 yield fault
@@ -51,7 +53,7 @@ def _call(side: Side, scope: Scope, call: ast.Call) -> Fault | None:
     return Fault("call", scope, call, last_name(call), complaint) if complaint else None
 
 
-def _lacks(receiver: Receiver, name: str) -> bool:
+def lacks(receiver: Receiver, name: str) -> bool:
     cls = receiver.cls
     if name.endswith("__") or "__" in name.lstrip("_") or cls.has(name, receiver.after):  # By Python, or mangled.
         return False
@@ -68,7 +70,7 @@ def _attribute(side: Side, scope: Scope, node: ast.Attribute) -> Fault | None:
         has = side.project.has(owner, name)
         missing = has is False or (has is None and owner.kind == "namespace")
     elif receiver := receiver_of(owner):
-        missing = _lacks(receiver, name)
+        missing = lacks(receiver, name)
     else:
         missing = False
     return Fault("attribute", scope, node, name) if missing else None

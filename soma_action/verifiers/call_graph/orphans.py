@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from itertools import islice
 
 from soma_action.analysis.classes import Class
 from soma_action.analysis.scopes import Binding, DefinitionNode, FunctionNode, Scope, last_name
@@ -22,6 +23,7 @@ _HOOKS = re.compile(r"_.*_|_|_(Meta|asdict|replace|make)")
 
 def unused(job: Job, base: Side, head: Side) -> Iterator[Finding]:
     references = References(head)
+    changed = {file.head for file in job.change.python_files}
     users: dict[Binding, list[Scope]] = {}
     for binding in _new_definitions(job, base, head):
         if _is_registered(binding):
@@ -30,7 +32,7 @@ def unused(job: Job, base: Side, head: Side) -> Iterator[Finding]:
             if _only_tests_use(head, references, binding):
                 yield _finding(job, head, binding)
         elif not _is_reached_unseen(head, references, binding):
-            users[binding] = _users(head, references, binding)
+            users[binding] = _users(head, references, binding, changed)
     for binding in _orphans(users):
         if not references.in_configuration(binding.name):
             yield _finding(job, head, binding)
@@ -42,16 +44,21 @@ def _new_definitions(job: Job, base: Side, head: Side) -> list[Binding]:
     for file in job.change.python_files:
         if file.base and base.snapshot.source(file.base).tree is None:
             continue
-        old, new = _definitions(base, file.base), _definitions(head, file.head)
+        old, new = _definitions(base, file.base, head, file.head), _definitions(head, file.head, base, file.base)
         moved |= {binding.name for qualname, binding in old.items() if qualname not in new}
         added += [binding for qualname, binding in new.items() if qualname not in old]
     return [binding for binding in added if binding.name not in moved]
 
 
-def _definitions(side: Side, path: str | None) -> dict[str, Binding]:
+def _definitions(side: Side, path: str | None, other: Side, other_path: str | None) -> dict[str, Binding]:
+    """Return a file's definitions, less those inside one that the other side has too."""
     if not path or side.snapshot.role(path) != "code" or not side.runs(path):
         return {}
-    bindings = [each for scope in side.scope(path).walk() for found in scope.bindings.values() for each in found]
+    namespace = side.project.namespace(path)
+    is_comparable = other_path and other.snapshot.role(other_path) == "code" and other.runs(other_path)
+    kept = namespace.kept_from(other.project.namespace(other_path)) if is_comparable else {}
+    scopes = namespace.scope.walk(lambda scope: scope.node not in kept)
+    bindings = [each for scope in scopes for found in scope.bindings.values() for each in found]
     return {binding.qualname: binding for binding in bindings if isinstance(binding.node, DefinitionNode)}
 
 
@@ -82,13 +89,17 @@ def _registers_itself(side: Side, cls: Class) -> bool:
     return cls.is_rewritten or from_library or listed
 
 
-def _users(side: Side, references: References, binding: Binding) -> list[Scope]:
+def _users(side: Side, references: References, binding: Binding, changed: set[str | None]) -> list[Scope]:
     """Return scopes that refer to a definition. Other files are read only if no public code beside it does."""
     own = list(references.to(binding, [binding.scope.path]))
     is_local = binding.scope.parent and not binding.scope.is_class
     if is_local or any(not re.search(r"(^|\.)_(?!_\w+__\b)", scope.qualname) for scope in own):
         return own
-    return list(references.to(binding, side.snapshot.mentioning([binding.name])))
+    name = binding.name
+    paths = side.snapshot.mentioning([name]) if name.startswith("__") else side.mentions.of(name)
+    # An untouched file holds no new definition, so one use there settles it.
+    settling = islice(references.to(binding, [path for path in paths if path not in changed]), 1)
+    return [*references.to(binding, [path for path in paths if path in changed]), *settling]
 
 
 def _orphans(users: dict[Binding, list[Scope]]) -> list[Binding]:

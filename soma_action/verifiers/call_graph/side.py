@@ -5,13 +5,10 @@ from functools import cache
 from soma_action.analysis.change import Snapshot
 from soma_action.analysis.classes import Class
 from soma_action.analysis.layout import Module
-from soma_action.analysis.mentions import Mentions, stem
+from soma_action.analysis.mentions import stem
 from soma_action.analysis.project import Project
 from soma_action.analysis.scopes import Scope
 from soma_action.analysis.values import Resolver
-
-_DATA_FOLDERS = {"fixtures", "testdata", "test_data", "test-data", "snippets", "templates", "template"}
-_TEST_DATA_FOLDERS = {"data", "cases", "resources", "samples", "snapshots", "files", "input", "inputs", "examples"}
 
 
 class Side:
@@ -19,7 +16,7 @@ class Side:
         self.snapshot = snapshot
         self.project = Project.of(snapshot)
         self.resolver = Resolver(self.project)
-        self.mentions = Mentions(snapshot)
+        self.mentions = self.project.mentions
         self.descendants = cache(self._descendants)
 
     def scope(self, path: str) -> Scope:
@@ -42,13 +39,9 @@ class Side:
     def runs(self, path: str) -> bool:
         """Whether a file is meant to be run, unlike a snippet in the docs, a template or a test's input."""
         role = self.snapshot.role(path)
-        *folders, name = path.split("/")
-        if role == "docs" or "{{" in path:
+        name = path.rpartition("/")[2]
+        if role == "docs" or self.project.layout.is_data(path):
             return False
-        for depth, folder in enumerate(folders, 1):
-            is_data = folder in _DATA_FOLDERS or (role == "test" and folder in _TEST_DATA_FOLDERS)
-            if is_data and "/".join([*folders[:depth], "__init__.py"]) not in self.snapshot.paths:
-                return False
         if role != "test" or name.startswith("test") or name.endswith(("_test.py", "_tests.py", "conftest.py")):
             return True
         return bool(self.mentions.matching(stem(path), r"(?m)^[ \t]*(from|import) .*\b{}\b"))

@@ -19,10 +19,10 @@ _SUPPLIED = {
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
-def undefined_names(side: Side, path: str) -> Iterator[Fault]:
+def undefined_names(side: Side, path: str, scopes: list[Scope]) -> Iterator[Fault]:
     suspects = []
     for_checkers = _type_checking_globals(side, path)
-    for scope in side.scope(path).walk():
+    for scope in scopes:
         for node, statement in scope.nodes:
             if not isinstance(node, ast.Name) or (node.id in _SUPPLIED and node.id not in scope.bindings):
                 continue

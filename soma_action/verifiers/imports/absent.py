@@ -3,12 +3,13 @@
 import posixpath
 import re
 
+from soma_action.analysis.mentions import stem
 from soma_action.verifiers.imports.declared import resembles, suggests
 from soma_action.verifiers.imports.needs import is_needed_here, needed_on
 from soma_action.verifiers.imports.own import is_built
 from soma_action.verifiers.imports.problem import Problem, python_command, unmeasured
 from soma_action.verifiers.imports.shipping import judge_declaration
-from soma_action.verifiers.imports.side import Side, module_stem
+from soma_action.verifiers.imports.side import Side
 from soma_action.verifiers.imports.uses import Use
 
 # Other places in which a project lists what it needs.
@@ -46,6 +47,8 @@ def _is_within_reach(side: Side, use: Use) -> bool:
 
 
 def _is_made_by_build(side: Side, use: Use) -> bool:
+    if use.top in ("setuptools", "wheel") and posixpath.basename(use.path) == "setup.py":
+        return True
     owner = side.owner(use.path)
     home = owner.folder if owner else ""
     # `package-dir` can give a folder a name that it does not have on disk.
@@ -66,7 +69,7 @@ def _is_put_on_path(side: Side, use: Use) -> bool:
     if not side.is_shipped(use.path) or "sys.path" in text or "__main__" in side.text(use.path):
         return True
     # A module outside every package is there for whoever adds its folder to the path.
-    namesakes = [path for path in side.snapshot.python_paths if module_stem(path) == use.top and path != use.path]
+    namesakes = [path for path in side.snapshot.python_paths if stem(path) == use.top and path != use.path]
     return any(side.snapshot.module_name(path) == use.top and side.is_shipped(path) for path in namesakes)
 
 

@@ -54,8 +54,9 @@ class Check:
 
     def _suspects(self) -> Iterator[Use]:
         for path, before in self._changed.items():
-            yield from suspects.new_uses(self._head, self._base, path, before)
-        yield from suspects.stale_imports(self._head, self._lost)
+            for use in suspects.new_uses(self._head, self._base, path, before):
+                yield from (use, *suspects.made_eager(self._head, use))
+        yield from suspects.cut_off(self._head, self._base, self._lost)
         for old, new in self._manifests:
             yield from suspects.exposed_by(self._head, self._base, old, new) if old else ()
 

@@ -1,14 +1,14 @@
 """Send each use to the part of the check that knows its kind of module."""
 
-import ast
 import sys
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from soma_action.analysis.guards import Guards
+from soma_action.analysis.classes import Class
 from soma_action.analysis.manifests import EntryPoint
+from soma_action.analysis.values import Resolver
 from soma_action.system import standard_library
 from soma_action.verifiers.imports.declared import suggests
 from soma_action.verifiers.imports.own import judge_own
@@ -19,10 +19,10 @@ from soma_action.verifiers.imports.side import Side
 from soma_action.verifiers.imports.standard import judge_standard
 from soma_action.verifiers.imports.uses import Use
 
-_NO_CODE = ast.Module([], [])
-
 
 def judge(side: Side, use: Use) -> list[Problem]:
+    if side.project.layout.is_data(use.path):
+        return []
     problems = [problem for problem in _judge(side, use) if problem]
     if problems and _is_sample(side, use.path):
         return [replace(problem, level="note") for problem in problems if problem.level == "block"]
@@ -40,8 +40,6 @@ def judge_entry_point(side: Side, entry: EntryPoint) -> list[Problem]:
         line=entry.line,
         module=module,
         names=names,
-        node=_NO_CODE,
-        guards=Guards(_NO_CODE),
     )
     return [
         replace(
@@ -52,8 +50,19 @@ def judge_entry_point(side: Side, entry: EntryPoint) -> list[Problem]:
             message=f"The entry point `{entry.name}` names `{entry.target}`. {problem.message}",
             fix="Point it at something that exists, or remove it." if problem.level == "block" else problem.fix,
         )
-        for problem in judge(side, use)
+        for problem in judge(side, use) or _lacking_member(side, use)
     ]
+
+
+def _lacking_member(side: Side, use: Use) -> list[Problem]:
+    """Judge `module:Class.method`."""
+    if len(use.names) < 2:
+        return []
+    owner = Resolver(side.project).attribute(side.project.find(use.module, use.path), use.names[0])
+    if not isinstance(owner, Class) or owner.has(use.names[1]) or owner.is_dynamic or owner.unknown_bases:
+        return []
+    message = f"`{owner.name}` has no `{use.names[1]}`."
+    return [Problem(cause=(), level="block", path=use.path, line=use.line, message=message)]
 
 
 def _judge(side: Side, use: Use) -> Iterator[Problem | None]:

@@ -3,7 +3,7 @@
 import ast
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from packaging.specifiers import SpecifierSet
 from soma_action.analysis.change import Snapshot
 from soma_action.analysis.layout import Module
 from soma_action.analysis.manifests import Manifest, Manifests
+from soma_action.analysis.mentions import stem
 from soma_action.analysis.project import Project
 from soma_action.system.inventory import Inventory
 from soma_action.verifiers.imports.uses import Use, attributes_in, imports_in
@@ -19,9 +20,6 @@ from soma_action.verifiers.imports.uses import Use, attributes_in, imports_in
 NEWEST_PYTHON = 14
 """An open range such as `>=3.9` is taken to end here."""
 
-_IMPORT_TEXT = re.compile(
-    rb"\bfrom[ \t]+[\w.]+[ \t]+import\b[ \t]*(?:\([^)]*|(?:\\\r?\n|.)*)|\bimport[ \t](?:\\\r?\n|.)*"
-)
 _SCRIPT_FOLDERS = {"scripts", "script", "tools", "bin", "ci", "dev", "devtools", "tasks", "notebooks", "misc"}
 
 
@@ -40,7 +38,9 @@ class Side:
         """List a file's imports, and what it reads from modules outside the project. The call graph has the rest."""
         imports = self.imports(path)
         outside = [use for use in imports if not use.level and not self.loaded(use)]
-        return [*imports, *self.attributes(path, outside, enters)]
+        # Tests and scripts import by call what they have only just written or put on the path.
+        read = [use for use in self.attributes(path, outside, enters) if use.kind != "import" or self.is_shipped(path)]
+        return [*imports, *read]
 
     def attributes(self, path: str, imports: list[Use], enters: Callable[[ast.AST], bool]) -> list[Use]:
         if not imports:
@@ -71,14 +71,26 @@ class Side:
     def importing(self, words: Iterable[str]) -> Iterator[str]:
         """Yield the files whose import statements may hold any of the words, without parsing one."""
         wanted = set(words)
-        return (path for path in self.snapshot.mentioning(wanted) if wanted & self.import_words(path))
+        paths = self.project.mentions.of(*wanted) if len(wanted) == 1 else self.snapshot.mentioning(wanted)
+        return (path for path in paths if wanted & self.import_words(path))
+
+    def sketches(self, path: str, words: Set[str]) -> Iterator[Use]:
+        """Yield the imports with one of the words that a file's text seems to hold, without parsing it."""
+        for level, module, name, _ in self.project.mentions.imports(path):
+            if name in words or not words.isdisjoint(module.split(".")):
+                names = () if name in ("", "*") else (name,)
+                yield Use(kind="import", path=path, line=0, module=module, level=level, names=names)
 
     def importers(self, path: str) -> Iterator[Use]:
         """Yield the imports that load a file, other than those inside the package that it starts."""
-        inside = path.removesuffix("__init__.py")
-        for file in self.importing([module_stem(path)]):
-            if not file.startswith(inside):
-                yield from (use for use in self.imports(file) if any(each.path == path for each in self.loaded(use)))
+        inside, words = path.removesuffix("__init__.py"), {stem(path)}
+
+        def loads(use: Use) -> bool:
+            return stem(path) in use.parts and any(each.path == path for each in self.loaded(use))
+
+        for file in self.importing(words):
+            if not file.startswith(inside) and any(map(loads, self.sketches(file, words))):
+                yield from filter(loads, self.imports(file))
 
     def loaded(self, use: Use) -> list[Module]:
         """Return the project's modules that an import loads, outermost first."""
@@ -91,8 +103,8 @@ class Side:
         return {word for path in self.snapshot.python_paths for word in self.import_words(path)}
 
     def _import_words(self, path: str) -> frozenset[str]:
-        statements = b" ".join(_IMPORT_TEXT.findall(self.snapshot.read(path)))
-        return frozenset(re.findall(r"\w+", statements.decode(errors="replace")))
+        imports = self.project.mentions.imports(path)
+        return frozenset(word for each in imports for word in [*each.module.split("."), each.name] if word)
 
     def _imports(self, path: str) -> list[Use]:
         return imports_in(path, self.project.namespace(path).tree, self.project.guards(path))
@@ -106,10 +118,6 @@ class Side:
             return ships
         manifest = owner or self.manifests.nearest(path)
         return posixpath.relpath(path, (manifest and manifest.folder) or ".").split("/")[0] not in _SCRIPT_FOLDERS
-
-
-def module_stem(path: str) -> str:
-    return posixpath.basename(path.removesuffix("/__init__.py").removesuffix(".py"))
 
 
 @cache

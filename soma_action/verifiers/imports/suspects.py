@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from soma_action.analysis.change import Change
 from soma_action.analysis.manifests import Dependency, Manifest
-from soma_action.analysis.scopes import DefinitionNode
+from soma_action.analysis.mentions import stem
 from soma_action.verifiers.imports.declared import suggests
-from soma_action.verifiers.imports.members import runtime_names
-from soma_action.verifiers.imports.side import Side, module_stem
+from soma_action.verifiers.imports.members import find_gap, runtime_names
+from soma_action.verifiers.imports.side import Side
 from soma_action.verifiers.imports.uses import Use
 
 Pair = tuple[Manifest | None, Manifest]
@@ -38,14 +38,10 @@ def new_uses(head: Side, base: Side, path: str, before: str | None) -> list[Use]
     rebound = {use.bound for use in head.imports(path) if (use.bound, use.signature) not in old_imports}
 
     def edited(side: Side, other: Side) -> list[Use]:
-        lines, other_text = side.snapshot.source(path).text.split("\n"), other.snapshot.source(path).text
+        kept = side.project.namespace(path).kept_from(other.project.namespace(path))
 
         def enters(node: ast.AST) -> bool:
-            if not isinstance(node, DefinitionNode):
-                return True
-            first = min(part.lineno for part in [node, *node.decorator_list])
-            text = "\n".join(lines[first - 1 : node.end_lineno])
-            return text not in other_text or any(f"{name}." in text for name in rebound)
+            return node not in kept or any(f"{name}." in kept[node] for name in rebound)
 
         return side.uses(path, enters)
 
@@ -60,13 +56,36 @@ def lost_words(change: Change, head: Side, base: Side) -> set[str]:
         if not file.base:
             continue
         if file.base != file.head:
-            words |= {module_stem(file.base), *file.base.split("/")[:-1]} - _folders_left(head, file.base)
-            if head.project.layout.anywhere(module_stem(file.base)):  # A module became a package, or the reverse.
+            words |= {stem(file.base), *file.base.split("/")[:-1]} - _folders_left(head, file.base)
+            if head.project.layout.anywhere(stem(file.base)):  # A module became a package, or the reverse.
                 words |= runtime_names(base.project, file.base)
         elif head.snapshot.source(file.base).tree:
             words |= runtime_names(base.project, file.base) - runtime_names(head.project, file.base)
             words |= _starred(base, file.base) - _starred(head, file.base)
     return words
+
+
+def cut_off(head: Side, base: Side, words: set[str]) -> Iterator[Use]:
+    """Yield the imports that may have lost a module or a name. A common word is in too many files to parse them all."""
+
+    def is_cut_off(use: Use) -> bool:
+        modules = head.loaded(use)
+        return modules != base.loaded(use) or bool(modules and find_gap(head.project, use, use.path))
+
+    for path in head.importing(words) if words else ():
+        if any(map(is_cut_off, head.sketches(path, words))):
+            yield from (use for use in head.imports(path) if words.intersection(use.parts))
+
+
+def made_eager(head: Side, use: Use) -> Iterator[Use]:
+    """Yield the imports of extras in the modules that a new import loads, since those may no longer be optional."""
+    owner = head.owner(use.path) if use.kind == "import" and not use.context.in_function else None
+    extras = {need.name for need in owner.dependencies if need.scope == "extra"} if owner else ()
+    for module in head.loaded(use) if extras and head.is_shipped(use.path) else ():
+        if module.kind == "source" and (
+            words := {word for word in head.import_words(module.path) if any(suggests(name, [word]) for name in extras)}
+        ):
+            yield from (each for each in head.imports(module.path) if each.top in words)
 
 
 def stale_imports(head: Side, words: set[str]) -> Iterator[Use]:
@@ -88,7 +107,7 @@ def exposed_by(head: Side, base: Side, before: Manifest, after: Manifest) -> Ite
         yield from stale_imports(head, {word for word in head.imported_words if _may_hold(head, weakened, word)})
     shipping = {path: (before.ships(path), after.ships(path)) for path in files if path in base.snapshot.paths}
     yield from stale_imports(
-        head, {module_stem(path) for path, ships in shipping.items() if ships[0] is not False and ships[1] is False}
+        head, {stem(path) for path, ships in shipping.items() if ships[0] is not False and ships[1] is False}
     )
     yield from (use for path, ships in shipping.items() if ships == (False, True) for use in head.imports(path))
 
@@ -100,10 +119,10 @@ def _folders_left(head: Side, path: str) -> set[str]:
         for depth, name in enumerate(folders, 1)
         if any(each.startswith("/".join(folders[:depth]) + "/") for each in head.snapshot.python_paths)
     }
-    return left - {module_stem(path)}
+    return left - {stem(path)}
 
 
-def _starred(side: Side, path: str) -> set[str]:
+def _starred(side: Side, path: str) -> frozenset[str]:
     return side.project.starred(side.project.layout.module_at(path))
 
 

@@ -2,19 +2,22 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator, Set
-from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from soma_action.analysis.guards import Context, Guards
 from soma_action.analysis.project import Namespace
-from soma_action.analysis.scopes import DefinitionNode, FunctionNode, Scope
+from soma_action.analysis.scopes import DefinitionNode, FunctionNode, Scope, last_name
 
+_NO_CODE = ast.Module([], [])
 _NOTED = DefinitionNode | ast.Lambda | ast.GeneratorExp | ast.arg | ast.AnnAssign
+_dump = lru_cache(1024)(ast.dump)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Use:
+class Use(Struct, eq=False, kw_only=True, dict=True):
     """`import module`, `from module import name`, `module.name.name`, or an entry point's `module:name`."""
 
     kind: Literal["import", "attribute", "entry point"]
@@ -25,14 +28,14 @@ class Use:
     names: tuple[str, ...] = ()
     imported: int = 0
     """How many of an attribute's `names` its import statement has answered for."""
-    node: ast.AST
-    guards: Guards
+    node: ast.AST = _NO_CODE
+    guards: Guards = Guards(_NO_CODE)
     tried: tuple["Use", ...] = ()
     """In an `except` or `else` clause, the imports of its `try`."""
 
     @cached_property
     def context(self) -> Context:
-        return self.guards.of(self.node) if self.kind == "attribute" else self.guards.at(self.line)
+        return self.guards.of(self.node) if isinstance(self.node, ast.expr) else self.guards.at(self.line)
 
     @property
     def error(self) -> type[Exception]:
@@ -61,7 +64,7 @@ class Use:
     def signature(self) -> tuple[object, ...]:
         """Equal for two uses that ask the same on the same conditions."""
         context = self.guards.at(self.line)
-        conditions = tuple(map(ast.dump, context.conditions))
+        conditions = tuple(map(_dump, context.conditions))
         handlers = (context.caught, context.recovered, context.handled, tuple(use.module for use in self.tried))
         return (self.kind, self.level, self.module, self.names, context.in_function, conditions, handlers)
 
@@ -71,6 +74,8 @@ def imports_in(path: str, tree: ast.Module, guards: Guards) -> list[Use]:
         for node in nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 yield from (replace(_asked(path, node, alias, guards), tried=tried) for alias in node.names)
+                continue
+            if not hasattr(node, "body") and not isinstance(node, ast.Match):
                 continue
             body = tuple(visit(getattr(node, "body", []), tried))
             yield from body
@@ -85,7 +90,10 @@ def imports_in(path: str, tree: ast.Module, guards: Guards) -> list[Use]:
 def attributes_in(
     namespace: Namespace, guards: Guards, roots: Set[str], enters: Callable[[ast.AST], bool]
 ) -> Iterator[Use]:
-    """Yield the attribute chains that start at an imported name, in the definitions that `enters` accepts."""
+    """Yield the attribute chains that start at an imported name, in the definitions that `enters` accepts.
+
+    A call of `import_module` with a literal name is yielded too, as the import that it is.
+    """
     features = namespace.scope.bindings.get("annotations", [])
     postponed = any(getattr(each.statement, "module", "") == "__future__" for each in features)
     scopes = [namespace.scope]
@@ -97,10 +105,21 @@ def attributes_in(
                 if root in roots and root not in namespace.rebound and (use := _bound(scope, root, guards)):
                     use = replace(use, names=(*use.names, *names), imported=len(use.names))
                     yield replace(use, kind="attribute", line=node.lineno, node=node)
+            elif isinstance(node, ast.Call) and (name := _imported_by_call(scope, node, guards)):
+                yield Use(kind="import", path=scope.path, line=node.lineno, module=name, node=node, guards=guards)
             elif isinstance(node, _NOTED):
                 passed.update(_not_run(node, postponed or isinstance(scope.node, FunctionNode), enters))
                 if isinstance(node, DefinitionNode | ast.Lambda) and enters(node):
                     scopes.append(scope.child(node))
+
+
+def _imported_by_call(scope: Scope, call: ast.Call, guards: Guards) -> str | None:
+    match call:
+        case ast.Call(function, [ast.Constant(str(name))], []) if last_name(function) == "import_module":
+            source = _bound(scope, _chain(function, set())[0], guards)
+            if source and source.top == "importlib" and all(map(str.isidentifier, name.split("."))):
+                return name
+    return None
 
 
 def _not_run(node: ast.AST, lazy_hints: bool, enters: Callable[[ast.AST], bool]) -> Iterable[ast.AST]:
