@@ -233,6 +233,75 @@ def test_only_what_the_change_introduces_counts(base, head):
     assert_blocks_marked_lines(base, head)
 
 
+WRAPS = (
+    "import functools\ndef d(fn):\n  @functools.wraps(fn)\n  def w(*a, **k):\n    {}\n  return w\n@d\ndef f(a): pass\n"
+)
+TYPED = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n  "
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def d(f, x): return f\n@d #!\ndef g(): pass",
+        "def d(f): return f\n@d\ndef f(a): pass\nf() #!",
+        "def route(x):\n  def d(f): return f\n  return d\n@route(1)\ndef f(a): pass\nf() #!",
+        WRAPS.format("return fn(*a, **k)") + "f() #!",
+        WRAPS.format("return fn(1, *a, **k)") + "f()",
+        WRAPS.format("k['a'] = 1; return fn(*a, **k)") + "f()",
+        "def d(f):\n  f = print\n  return f\n@d\ndef f(a): pass\nf()",
+        JAR + "  def __enter__(self): return self\nwith Jar(1) as j: j.fill() #!",
+        JAR + "  def __enter__(self): return self.grams\nwith Jar(1) as j: j.fill()",
+    ],
+)
+def test_decorators_and_managers_are_seen_through_only_where_they_change_nothing(code):
+    assert_blocks_marked_lines({}, {"p/m.py": code})
+
+
+@pytest.mark.parametrize(
+    "user", ["def g():\n  m.A() #!", "def g(a: m.A): #!\n  pass", "def g():\n  a: m.A = 1", TYPED + "m.A"]
+)
+def test_another_module_cannot_use_at_run_time_what_only_type_checkers_see(user):
+    base = {"p/m.py": "class A: pass", "p/u.py": f"from p import m\n{user}"}
+    assert_blocks_marked_lines(base, {"p/m.py": TYPED + "class A: pass"})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rest"),
+    [
+        ("import os", "", "def g(): return os.sep #!"),
+        ("import os", TYPED + "import os", "def g(): return os.sep #!"),
+        ("from p.a import f", "from p.b import f", "def g(): f(1) #!"),
+        ("from p.a import A", "from p.b import A", "class B(A):\n  def g(self): self.f(1) #!"),
+        ("from p.a import *", "from p.b import *", "def g(): f(1) #!"),
+        ("", "def max(): pass", "def g(): max(1) #!"),
+        (JAR, JAR.replace("self.grams", "self.mass"), "  def g(self): return self.grams #!"),
+        ("def h(): pass", "def h(): ghost #!", "def g(): ghost"),
+    ],
+)
+def test_an_unedited_function_can_be_broken_by_the_rest_of_its_file(old, new, rest):
+    text = "def f(a{0}): pass\nclass A:\n  def f(self, a{0}): pass"
+    base = {"p/a.py": text.format(""), "p/b.py": text.format(", b"), "p/m.py": f"{old}\n{rest}"}
+    findings = check(base, {"p/m.py": f"{new}\n{rest}"})
+    marked = [n for n, line in enumerate(f"{new}\n{rest}".split("\n"), 1) if "#!" in line]
+    assert [each.line for each in findings if each.level == "block"] == marked
+
+
+@pytest.mark.parametrize(
+    "use", ["f(1, b=2) #!", "f(')', #!\n  b=2)", "m.f(1, 2) #!", "def g():\n  h = f\n  h(1, 2) #!"]
+)
+def test_one_stale_call_is_found_among_many_that_fit(use):
+    users = {f"p/u{n}.py": "from p.m import f\nf(1)" for n in range(40)}
+    base = users | {"p/m.py": "def f(a, b=0): pass", "p/z.py": f"from p import m\nfrom p.m import f\n{use}"}
+    assert_blocks_marked_lines(base, {"p/m.py": "def f(a): pass"})
+
+
+def test_the_search_for_stale_callers_ends_at_ten_files_and_says_so():
+    users = {f"p/u{n}.py": "from p.m import f\nf()" for n in range(40)}
+    findings = check(users | {"p/m.py": "def f(): pass"}, {"p/m.py": "def f(a): pass"})
+    assert len(findings) == 10
+    assert "git grep -nw f" in findings[0].fix
+
+
 def test_a_common_method_is_followed_through_subclasses_without_parsing_its_namesakes():
     others = {f"p/o{n}.py": "def f(x): x.fill(1)" for n in range(40)}
     users = {

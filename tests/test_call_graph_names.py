@@ -129,6 +129,23 @@ def test_a_removed_name_that_is_still_used_is_reported_once():
     assert [each.level for each in check({"p/m.py": F, "p/u.py": "from . import m\nm.f"}, {"p/m.py": ""})] == ["block"]
 
 
+def test_a_removed_method_that_a_subclass_still_calls_is_reported_once():
+    base = {"p/m.py": JAR, "p/u.py": "from p.m import Jar\nclass Big(Jar):\n  def top(self): self.fill(1)"}
+    assert [each.level for each in check(base, {"p/m.py": "class Jar: pass"})] == ["block"]
+
+
+@pytest.mark.parametrize(
+    ("rest", "lost"),
+    [("def __getstate__(self): return self.__dict__", ["m.Jar.fill"]), ("def __getattr__(self, name): pass", [])],
+)
+def test_a_dynamic_class_loses_a_method_unless_it_can_still_supply_it(rest, lost):
+    assert said(check({"p/m.py": f"{JAR}  {rest}"}, {"p/m.py": f"class Jar:\n  {rest}"})) == lost
+
+
+def test_a_parameter_with_underscores_was_never_a_keyword():
+    assert check({"p/m.py": "def f(__a): pass"}, {"p/m.py": "def f(a, /): pass"}) == ()
+
+
 def test_many_removals_are_grouped_and_none_is_lost():
     names = [f"f{n}" for n in range(30)]
     findings = check({"p/m.py": "".join(f"def {name}(): pass\n" for name in names) + JAR}, {"p/m.py": ""})

@@ -1,6 +1,9 @@
+import ast
 import textwrap
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from soma_action.analysis.change import Snapshot
 from soma_action.analysis.conditions import Target
@@ -97,3 +100,34 @@ def test_guards_follow_flags_into_other_modules():
         }
     )
     assert [project.guards("a/b.py").at(line).can_run(Target(platform="linux")) for line in (4, 6)] == [False, True]
+
+
+NAMES = st.sampled_from(["a", "importer", "from_", "as_", "é"])
+ALIASES = st.lists(st.builds("{}{}".format, NAMES, st.sampled_from(["", " as b", "  as \\\n c"])), min_size=1)
+MODULES = st.sampled_from([" m ", " m.n ", " . ", ".", " ..m ", " m \\\n "])
+STATEMENTS = st.one_of(
+    st.builds(lambda names: "import " + ", ".join(names), ALIASES),
+    st.builds(lambda module, names: f"from{module}import " + ",\\\n".join(names), MODULES, ALIASES),
+    st.builds(lambda module, names: f"from{module}import(\n" + ", # :) x\n".join(names) + ",)", MODULES, ALIASES),
+    st.builds("from{}import *".format, MODULES),
+)
+
+
+@given(st.lists(st.tuples(STATEMENTS, st.sampled_from(["\n", "\r\n", "; ", " # a, b\n"]))))
+def test_imports_are_read_from_text_as_python_reads_them(parts):
+    text = "".join(statement + end for statement, end in parts)
+    expected = [
+        (node.level, node.module or "", each.name, each.asname or "")
+        if isinstance(node, ast.ImportFrom)
+        else (0, each.name, "", each.asname or "")
+        for node in ast.parse(text).body
+        for each in node.names
+    ]
+    assert project_of({"m.py": text}).mentions.imports("m.py") == expected
+
+
+@given(st.lists(st.sampled_from(["1", "')'", '"\\")"', "g(1, (2,))", "'''(\n'''", "[1, # )\n]", "*x"])))
+def test_a_call_is_cut_from_text_at_its_own_bracket(arguments):
+    text = f"x = f({', '.join(arguments)}) + (1)"
+    (call,) = project_of({"m.py": text}).mentions.calls("m.py", {"f"})
+    assert ast.dump(call) == ast.dump(ast.parse(text).body[0].value.left)

@@ -87,7 +87,9 @@ class Guards:
             return self._statements[node]
         line = getattr(node, "lineno", 0)
         context = self.at(line)
-        for outer in ast.walk(self._lines.get(line, node)):
+        parts = [self._lines.get(line, node)]
+        for outer in parts:
+            parts += [part for part in ast.iter_child_nodes(outer) if not isinstance(part, ast.stmt)]
             for condition, part in _branches(outer):
                 if node in ast.walk(part):
                     context = context.given(condition)

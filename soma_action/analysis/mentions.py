@@ -10,6 +10,7 @@ from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from soma_action.analysis.change import Snapshot
+from soma_action.analysis.layout import Layout
 
 _TEXTS_KEPT = 256
 _FEW_WORDS = 60
@@ -21,7 +22,7 @@ _IMPORTED = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _BRACKET = re.compile(r"""[()]|#.*|(?s:(\'{3}|"{3}|['"])(?:\\.|.)*?\1)""")
 _CLASS = re.compile(r"class[ \t]+(\w+)[ \t]*(?:\[[^\n(]*\])?\(([^:]*)")
 _ASSIGNED = re.compile(r"\n(\w+)(?:[ \t]*:[^=\n]*)?[ \t]*=[ \t]*([\w.]+)")
-_ALIASING = re.compile(r"\s*[\w.]+(:[^=]*)? = [\w.]*|\s*\w+=[\w.]*")
+_PASSED_ON = re.compile(r"\s*([\w.]+(:[^=]*)? = |\w+=|@)[\w.]*")
 _IMPORTED_AS = re.compile(r" as (\w+)")
 
 
@@ -35,7 +36,8 @@ class Imported(NamedTuple):
 
 
 class Mentions:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, layout: Layout) -> None:
+        self._layout = layout
         self._snapshot = snapshot
         self.text = lru_cache(_TEXTS_KEPT)(
             lambda path: snapshot.read(path).decode(errors="replace").replace("\r\n", "\n")
@@ -63,8 +65,8 @@ class Mentions:
             if text.startswith("(", found.end()) and not before.endswith(("def ", "class ")):
                 yield _call(_arguments(text, found.end()))
                 continue
-            is_aliased = _ALIASING.fullmatch(before) and not text.startswith(".", found.end())
-            if is_aliased or (text.startswith(("[", " ("), found.end()) and not before.endswith("import ")):
+            is_passed_on = _PASSED_ON.fullmatch(before) and not text.startswith(".", found.end())
+            if is_passed_on or (text.startswith(("[", " ("), found.end()) and not before.endswith("import ")):
                 yield None
 
     def users(self, path: str, name: str, *, starring: bool = False, named: bool = True) -> dict[str, set[str]]:
@@ -74,7 +76,7 @@ class Mentions:
         counts as a re-export.
         """
         found: dict[str, set[str]] = defaultdict(set)
-        holders: dict[str, set[str]] = {name: {stem(path)}}
+        holders: dict[str, set[str]] = {name: {path}}
         waiting = {name}
         while waiting:
             word = waiting.pop()
@@ -85,8 +87,8 @@ class Mentions:
                 if qualified or local:
                     found[file] |= local | {word}
                 for spelling in local:
-                    if stem(file) not in holders.setdefault(spelling, set()):
-                        holders[spelling].add(stem(file))
+                    if file not in holders.setdefault(spelling, set()):
+                        holders[spelling].add(file)
                         waiting.add(spelling)
         return {
             file: names for file, names in found.items() if starring or any(file in self.of(each) for each in names)
@@ -110,14 +112,16 @@ class Mentions:
         return dict.fromkeys(path for path in self._snapshot.mentioning([word]) if search(self._snapshot.read(path)))
 
     def _spellings(self, file: str, word: str, holders: set[str], *, own: bool, named: bool) -> tuple[set[str], bool]:
-        """Return the names that a file binds to `holder.word`, and whether it spells that out."""
+        """Return the names that a file binds to a word of the holding files, and whether it spells `holder.word`."""
         local = {word} if own else set()
         for each in self.imports(file):
-            if each.name in (word if named else "*", "*") and each.module.rpartition(".")[2] in {*holders, ""}:
+            is_taken = each.name in (word if named else "*", "*")
+            if is_taken and (source := self._layout.find(each.module, file, each.level)) and source.path in holders:
                 local.add(each.alias or word)
         text = self.text(file)
         qualifiers = {_word_before(text, match.start()) for match in re.finditer(rf"\.{re.escape(word)}\b", text)}
-        qualified = bool(qualifiers & holders) or any(f"{h} as {q}" in text for q in qualifiers for h in holders)
+        stems = set(map(stem, holders))
+        qualified = bool(qualifiers & stems) or any(f"{each} as {q}" in text for q in qualifiers for each in stems)
         if named and (local or qualified):
             local |= {alias for alias, value in _ASSIGNED.findall(text) if value.rpartition(".")[2] in {word, *local}}
         return local, qualified

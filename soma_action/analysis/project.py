@@ -27,7 +27,7 @@ MODULE_ATTRIBUTES = frozenset(
     {*dir(type(ast)), "__name__", "__file__", "__path__", "__package__", "__spec__", "__loader__", "__cached__"}
     | {"__builtins__", "__annotations__"}
 )
-_MAY_INJECT = re.compile(r"\b(globals|locals|vars|exec)\(|\bmodules\b|global_enum|_convert_|f_globals")
+_INJECTING_WORDS = ("globals", "locals(", "vars(", "exec(", "modules", "global_enum", "_convert_")
 _REBINDING = re.compile(r"(?:^|[:;])[ \t]*(global|nonlocal)[ \t]+((?:\w+[ \t]*,[\s\\]*)*\w+)", re.MULTILINE)
 
 
@@ -104,10 +104,11 @@ class Namespace:
         """Whether it may make globals that no statement names."""
         if self.source.tree is None:
             return True
-        if not _MAY_INJECT.search(self.source.text):
+        if not _may_inject(self.source.text):
             return False
         at_top = any(_is_call(node, "locals", "vars") for node, _ in self.scope.nodes)
-        return at_top or any(map(_reaches_globals, ast.walk(self.tree)))
+        suspects = (each for each in self.tree.body if _may_inject(self.text_of(each)))
+        return at_top or any(_reaches_globals(node) for each in suspects for node in ast.walk(each))
 
     @cached_property
     def exports(self) -> list[str] | None:
@@ -123,7 +124,7 @@ class Project:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.layout = Layout(snapshot)
-        self.mentions = Mentions(snapshot)
+        self.mentions = Mentions(snapshot, self.layout)
         self.find = self.layout.find
         self.names = cache(self._names)
         self.namespace = cache(lambda path: Namespace(path, snapshot.source(path)))
@@ -160,6 +161,24 @@ class Project:
         if module.kind == "source" and (exports := self.namespace(module.path).exports) is not None:
             return frozenset(exports)
         return names if "__all__" in names else frozenset(name for name in names if not name.startswith("_"))
+
+    def is_never_bound(self, path: str, name: str) -> bool:
+        """Whether only a type checker, or running the file as a script, would bind one of a module's names."""
+        namespace = self.namespace(path)
+        bindings = namespace.scope.bindings
+        if name not in bindings or "*" in bindings or name in namespace.rebound:
+            return False
+        if any(getattr(binding.statement, "col_offset", 0) == 0 for binding in bindings[name]):
+            return False
+        contexts = [self.guards(path).of(binding.statement) for binding in bindings[name]]
+        return all(context.type_checking or context.main for context in contexts)
+
+    def lacks(self, module: Module, name: str) -> bool:
+        """Whether a module, once imported, provably has no such attribute."""
+        has = self.has(module, name)
+        if not has or module.kind != "source" or self.layout.submodule(module, name):
+            return has is False
+        return self.is_never_bound(module.path, name) and not self.is_open(module)
 
     def is_open(self, module: Module) -> bool:
         """Whether a module may have attributes beyond `names` and its submodules."""
@@ -245,6 +264,10 @@ class Project:
         if isinstance(node, ast.Attribute) and isinstance(owner := self._dotted(scope, node.value), Module):
             return self.member(owner, node.attr)
         return self.lookup(scope, node.id) if isinstance(node, ast.Name) else None
+
+
+def _may_inject(text: str) -> bool:
+    return any(word in text for word in _INJECTING_WORDS)
 
 
 def _is_call(node: ast.AST, *functions: str) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -9,14 +10,15 @@ from functools import cache
 from soma_action.analysis.classes import Class
 from soma_action.analysis.layout import Module
 from soma_action.analysis.project import Definition, External, Project
-from soma_action.analysis.scopes import Binding, FunctionNode, Scope, last_name
+from soma_action.analysis.scopes import Binding, FunctionNode, Scope, last_name, parameters
 from soma_action.analysis.signatures import Signature
 
 _KEEP_RESULT = {
     *("builtins.staticmethod", "builtins.classmethod", "abc.abstractmethod", "functools.cache", "functools.lru_cache"),
     *("typing.final", "typing.override", "typing.no_type_check", "typing.deprecated", "warnings.deprecated"),
 }
-_KEEP_SIGNATURE = {*_KEEP_RESULT, "contextlib.contextmanager", "contextlib.asynccontextmanager"}
+_FORWARDING = "a decorator of the project that passes each call on as it is"
+_KEEP_SIGNATURE = {*_KEEP_RESULT, _FORWARDING, "contextlib.contextmanager", "contextlib.asynccontextmanager"}
 _IMPLICIT_CLASS_METHODS = {"__new__", "__init_subclass__", "__class_getitem__"}
 _MAX_DEPTH = 40
 
@@ -168,7 +170,17 @@ class Resolver:
             return self.class_of(binding.scope.child(node))
         if isinstance(node, ast.arg):
             return self._parameter(binding.scope, node)
+        if isinstance(binding.statement, ast.With):
+            managers = [item.context_expr for item in binding.statement.items if item.optional_vars is node]
+            return self._entered(self.value(binding.scope, managers[0])) if managers else None
         return self.value(binding.scope, binding.value)
+
+    def _entered(self, manager: Value) -> Value:
+        """Return what `with` gives of an object whose `__enter__` returns the object itself."""
+        enter = self.attribute(manager, "__enter__") if isinstance(manager, Receiver) and manager.exact else None
+        if not isinstance(enter, Function) or self._decorators(enter.binding):
+            return None
+        return manager if _returned(enter.binding.node) == {"self"} else None
 
     def _parameter(self, scope: Scope, parameter: ast.arg) -> Value:
         function, outer = scope.node, scope.parent
@@ -215,13 +227,58 @@ class Resolver:
         assert isinstance(binding.node, FunctionNode)
         nodes = [node.func if isinstance(node, ast.Call) else node for node in binding.node.decorator_list]
         values = [self.value(binding.scope, node) for node in nodes]
-        return {value.dotted if isinstance(value, External) else "" for value in values}
+        made = [isinstance(node, ast.Call) for node in binding.node.decorator_list]
+        return {self._decorator(value, is_made) for value, is_made in zip(values, made, strict=True)}
+
+    def _decorator(self, value: Value, is_made: bool) -> str:
+        if isinstance(value, Function) and not value.bound and value.binding.scope.parent is None:
+            node = value.binding.node
+            assert isinstance(node, FunctionNode)
+            decorator = _returned_function(node) if is_made else node
+            return _FORWARDING if decorator and not node.decorator_list and _forwards(decorator) else ""
+        return value.dotted if isinstance(value, External) else ""
 
 
 def receiver_of(value: Value) -> Receiver | None:
     if isinstance(value, Class):
         return Receiver(value, instance=False, exact=True)
     return value if isinstance(value, Receiver) else None
+
+
+def _returned(function: ast.AST) -> set[str]:
+    """Return the text of what each `return` of a function gives."""
+    assert isinstance(function, FunctionNode)
+    returns = [node for node, _ in Scope("", function).nodes if isinstance(node, ast.Return)]
+    return {ast.unparse(each.value) if each.value else "None" for each in returns}
+
+
+def _returned_function(function: FunctionNode) -> FunctionNode | None:
+    returned = _returned(function)
+    inner = [each for each in function.body if isinstance(each, FunctionNode) and returned == {each.name}]
+    return inner[0] if len(inner) == 1 and len(Scope("", function).bindings[inner[0].name]) == 1 else None
+
+
+def _forwards(decorator: FunctionNode) -> bool:
+    """Whether a decorator returns the function itself, or a wrapper that calls it with just the arguments it got."""
+    if not decorator.args.args or decorator.decorator_list:
+        return False
+    name = decorator.args.args[0].arg
+    if len(Scope("", decorator).bindings[name]) > 1:
+        return False
+    if not (wrapper := _returned_function(decorator)):
+        return _returned(decorator) == {name} and "__defaults__" not in ast.unparse(decorator)
+    positions, keywords = wrapper.args.vararg, wrapper.args.kwarg
+    if not positions or not keywords or len(parameters(wrapper.args)) > 2:
+        return False
+    if any(last_name(each) != "wraps" for each in wrapper.decorator_list):
+        return False
+    text = "\n".join(map(ast.unparse, wrapper.body))
+    rest, calls = re.subn(rf"(?<![\w.]){name}\(\*{positions.arg}, \*\*{keywords.arg}\)", "", text)
+    return (
+        calls > 0
+        and "TypeError" not in rest
+        and not re.search(rf"\b({positions.arg}|{keywords.arg}|{name}(?!\.))\b", rest)
+    )
 
 
 def _external(dotted: str) -> External:

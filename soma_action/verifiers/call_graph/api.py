@@ -186,11 +186,12 @@ def _public_members(cls: Class) -> dict[str, Binding]:
 
 
 def _may_be_computed(head: Side, cls: Class, name: str) -> bool:
-    """Whether a class that makes attributes as it runs answers to any name, or still spells this one."""
-    return cls.is_dynamic and any(
+    """Whether a class answers to any name, sets its attributes in a loop, or hands this name to its metaclass."""
+    ways = r"setattr\((cls|self)\b|locals\(" + (rf"""|["']{name}["']""" if cls.is_rewritten else "")
+    return any(
         each.declares("__getattr__")
         or each.declares("__getattribute__")
-        or re.search(rf"""["']{name}["']|setattr\(""", head.project.namespace(each.scope.path).text_of(each.node))
+        or re.search(ways, head.project.namespace(each.scope.path).text_of(each.node))
         for each in cls.family
     )
 

@@ -97,8 +97,11 @@ def findings_for(faults: dict[Fault, Level], job: Job, head: Side) -> Iterator[F
     groups: dict[tuple[str, ...], list[Fault]] = {}
     for fault in sorted(faults, key=lambda fault: (fault.scope.path, fault.line)):
         groups.setdefault((fault.scope.path, faults[fault], *_key(fault), _subject(head, fault)), []).append(fault)
+    files = Counter(name for name, _ in {(fault.name, fault.scope.path) for fault in faults})
     for key, (fault, *others) in groups.items():
         category, message, fix = _describe(head, fault, faults[fault])
+        if files[fault.name] >= MAX_FILES:
+            fix += f" More files than are listed may do the same: `git grep -nw {fault.name}`."
         lines = sorted({other.line for other in others} - {fault.line})
         also = f" Also on line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}." if lines else ""
         yield Finding(

@@ -21,7 +21,8 @@ def level_of(fault: Fault, base: Side, head: Side) -> Level | None:
     if isinstance(fault.node, ast.Call):
         return "block" if _call_is_proved(head, fault, fault.node) else None
     if isinstance(fault.node, ast.Attribute):
-        return _attribute_level(fault, fault.node, base, head)
+        level = _attribute_level(fault, fault.node, base, head)
+        return "note" if level and fault.harmless else level
     if _is_made_builtin(head, fault.name) or _is_set_on_module(head, fault.name, fault.scope.path):
         return None
     return "note" if fault.harmless else "block"

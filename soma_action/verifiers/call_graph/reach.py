@@ -62,7 +62,7 @@ def _reach(old: str, base: Side, head: Side) -> Iterator[Reach]:
         return
     was, now = base.module(old), head.module(new)
     for name in altered_names(old, new, base, head):
-        if not head.project.has(now, name):
+        if not head.project.has(now, name) or head.project.is_never_bound(new, name):
             yield _users_of_removed(new, name, head)
             continue
         before, after = base.resolver.attribute(was, name), head.resolver.attribute(now, name)

@@ -22,11 +22,23 @@ def unannounced(job: Job, base: Side, head: Side, blocked: set[str]) -> Iterator
     groups: dict[tuple[str, bool], list[Loss]] = {}
     for loss in sorted(losses(job.change, base, head), key=lambda loss: (loss.path, loss.line, loss.qualname)):
         symbol = (head if loss.narrowings else base).symbol(loss.path, loss.qualname)
-        if not _is_mentioned(loss, plan, head) and symbol not in blocked and not _is_still_imported(loss, head):
+        if (
+            not _is_mentioned(loss, plan, head)
+            and not _is_blocked(loss, symbol, blocked)
+            and not _is_still_imported(loss, head)
+        ):
             groups.setdefault((loss.path, bool(loss.narrowings)), []).append(loss)
     for (path, _), group in groups.items():
         for part in _split(group) if successor(path, head) else [group]:
             yield _finding(job, part, base, head)
+
+
+def _is_blocked(loss: Loss, symbol: str, blocked: set[str]) -> bool:
+    """A lost member may be missed on a subclass, and so under another symbol."""
+    is_lost_member = "." in loss.qualname and not loss.narrowings
+    return not blocked.isdisjoint({symbol, f"{symbol}.__init__"}) or (
+        is_lost_member and any(each.endswith(f".{loss.name}") for each in blocked)
+    )
 
 
 def _is_mentioned(loss: Loss, plan: set[str], head: Side) -> bool:

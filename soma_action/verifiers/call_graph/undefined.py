@@ -2,11 +2,11 @@
 
 import ast
 import builtins
-import re
 from collections.abc import Iterator
 
 from soma_action.analysis.project import MODULE_ATTRIBUTES
-from soma_action.analysis.scopes import Binding, FunctionNode, Scope, parameters
+from soma_action.analysis.scopes import Binding, Scope
+from soma_action.verifiers.call_graph.annotations import is_evaluated
 from soma_action.verifiers.call_graph.faults import Fault
 from soma_action.verifiers.call_graph.side import Side
 
@@ -27,11 +27,11 @@ def undefined_names(side: Side, path: str, scopes: list[Scope]) -> Iterator[Faul
             if not isinstance(node, ast.Name) or (node.id in _SUPPLIED and node.id not in scope.bindings):
                 continue
             if isinstance(node.ctx, ast.Load) and node.id in for_checkers and not scope.owner_of(node.id).parent:
-                if _is_evaluated(side, scope, node, statement):
+                if is_evaluated(side, scope, node, statement):
                     yield Fault("type-checking", scope, node, node.id)
             elif _is_read(node, statement) and not _may_be_bound(side, scope, node, statement):
                 suspects.append(
-                    Fault("undefined", scope, node, node.id, harmless=not _is_evaluated(side, scope, node, statement))
+                    Fault("undefined", scope, node, node.id, harmless=not is_evaluated(side, scope, node, statement))
                 )
     places = _pyflakes_places(side, path) if suspects else set()
     yield from (fault for fault in suspects if (fault.line, fault.node.col_offset) in places)
@@ -105,39 +105,6 @@ def _type_checking_globals(side: Side, path: str) -> set[str]:
     return {
         name for name in names - _SUPPLIED - set(namespace.rebound) if not _may_be_global(side, namespace.scope, name)
     }
-
-
-def _is_evaluated(side: Side, scope: Scope, name: ast.Name, statement: ast.AST) -> bool:
-    """Whether a name is looked up when its statement runs, which many annotations are not."""
-    if isinstance(statement, FunctionNode):
-        annotations = [statement.returns, *(parameter.annotation for parameter in parameters(statement.args))]
-    elif isinstance(statement, ast.AnnAssign):
-        annotations = [statement.annotation]
-    else:
-        return type(statement).__name__ != "TypeAlias"  # Python 3.11 has no such node.
-    if not any(name in ast.walk(annotation) for annotation in annotations if annotation):
-        return True
-    is_local = isinstance(statement, ast.AnnAssign) and isinstance(scope.node, FunctionNode)
-    return not (is_local or _postpones(side, scope.path) or _needs_lazy_python(side, scope.path))
-
-
-def _postpones(side: Side, path: str) -> bool:
-    statements = side.project.namespace(path).tree.body
-    futures = [each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"]
-    return any(alias.name == "annotations" for each in futures for alias in each.names)
-
-
-def _needs_lazy_python(side: Side, path: str) -> bool:
-    """From Python 3.14 on, an annotation is evaluated only when something asks for it."""
-    from packaging.specifiers import SpecifierSet
-
-    from soma_action.analysis.manifests import Manifests
-
-    manifests = Manifests(side.snapshot).enclosing(path)
-    if required := next((each.requires_python for each in manifests if each.requires_python), None):
-        return not any(SpecifierSet(required).filter(f"3.{minor}.99" for minor in range(14)))
-    pinned = side.snapshot.read(".python-version") if ".python-version" in side.snapshot.paths else b""
-    return bool(re.match(rb"\D*3\.(1[4-9]|[2-9]\d)", pinned))
 
 
 def _empty_exports(side: Side, path: str) -> Iterator[Fault]:

@@ -1,5 +1,6 @@
 """Judge the suspects on both sides, and keep what the change introduced."""
 
+import ast
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
@@ -68,23 +69,36 @@ class Check:
                 # An import that was in another changed file has only moved.
                 if self._was_in(problem, use, before if problem.level == "unmeasured" else [*before, *touched]):
                     continue
-                if problem.package and self._was_in(problem, use, self._base.importing([problem.package])):
+                if problem.package and self._was_in(problem, use, self._peers(problem, problem.package)):
                     yield replace(problem, level="note", message=f"{problem.message} Other files import it already.")
                 else:
                     yield problem
+
+    def _peers(self, problem: Problem, package: str) -> Iterator[str]:
+        """Yield the base's other importers of a package. A declaration speaks only for the files below it."""
+        owner = self._head.owner(problem.path) if problem.level == "revise" else None
+        folder = f"{owner.folder}/".lstrip("/") if owner else ""
+        return (path for path in self._base.importing([package]) if path.startswith(folder))
 
     def _was_in(self, problem: Problem, use: Use, paths: Iterable[str]) -> bool:
         words = frozenset(use.parts)
         for path in paths:
             if path in self._base.snapshot.paths and words & self._base.import_words(path):
-                old = [each.extent for each in self._judge_base(path, words) if each.cause == problem.cause]
+                problems = self._judge_base(
+                    path, words, imports_only=bool(problem.package) and isinstance(use.node, ast.alias)
+                )
+                old = [each.extent for each in problems if each.cause == problem.cause]
                 if old and problem.extent <= frozenset().union(*old):
                     return True
         return False
 
-    def _judge_base(self, path: str, words: frozenset[str]) -> list[Problem]:
+    def _judge_base(self, path: str, words: frozenset[str], *, imports_only: bool) -> list[Problem]:
         """Judge those of a file's old uses that could have the same cause."""
-        uses = [use for use in self._old_uses(path) if words.intersection(use.parts)]
+        uses = [
+            use
+            for use in (self._base.imports if imports_only else self._old_uses)(path)
+            if words.intersection(use.parts)
+        ]
         return [problem for use in uses for problem in self._old_problems(use)]
 
     def _entry_points(self) -> Iterator[Problem]:

@@ -54,7 +54,7 @@ def find_gap(project: Project, use: Use, importer: str) -> Gap | None:
 def runtime_names(project: Project, path: str) -> set[str]:
     """Return the names that importing a file may bind."""
     names = project.names(project.layout.module_at(path))
-    return {name for name in names if not _is_never_bound(project, path, name)}
+    return {name for name in names if not project.is_never_bound(path, name)}
 
 
 def is_planted(snapshot: Snapshot, name: str) -> bool:
@@ -62,9 +62,11 @@ def is_planted(snapshot: Snapshot, name: str) -> bool:
     setting = re.compile(
         rf"""(\w+|\])\.{name}\s*(:[^=\n]*)?=[^=]|(?<![\w.])setattr\([^,]*?(\w+|\]),\s*["']{name}["']""".encode()
     )
+    quick = re.compile(rf"""{name}(["']|\s*(:[^=\n]*)?=[^=])""".encode())  # A literal start makes it fast.
     for path in snapshot.mentioning([name]):
         data = snapshot.read(path)
-        for owner in {found[1] or found[3] for found in setting.finditer(data)} - {b"self", b"cls"}:
+        near = b"\n".join(data[max(found.start() - 200, 0) : found.end()] for found in quick.finditer(data))
+        for owner in {found[1] or found[3] for found in setting.finditer(near)} - {b"self", b"cls"}:
             if owner == b"]" and b"modules[" in data:
                 return True
             if owner != b"]" and re.search(
@@ -83,20 +85,7 @@ def is_probed(snapshot: Snapshot, use: Use, name: str) -> bool:
 def _lacks(project: Project, module: Module, name: str) -> bool:
     if module.kind != "source":
         return module.kind == "namespace" and not name.startswith("__")
-    has = project.has(module, name)
-    return has is False or (bool(has) and _is_never_bound(project, module.path, name) and not project.is_open(module))
-
-
-def _is_never_bound(project: Project, path: str, name: str) -> bool:
-    """Tell whether only a type checker, or running the file as a script, would bind a name."""
-    namespace = project.namespace(path)
-    bindings = namespace.scope.bindings
-    if name not in bindings or "*" in bindings or name in namespace.rebound:
-        return False
-    if any(getattr(binding.statement, "col_offset", 0) == 0 for binding in bindings[name]):
-        return False
-    contexts = [project.guards(path).of(binding.statement) for binding in bindings[name]]
-    return all(context.type_checking or context.main for context in contexts)
+    return project.lacks(module, name)
 
 
 def _may_register(snapshot: Snapshot, chain: list[Module], name: str) -> bool:
