@@ -115,6 +115,14 @@ SHAPES = {
         },
         "shop beta1.0 gamma1.0",
     ),
+    "a framework that only a group declares": (
+        {
+            "src/shop/__init__.py": "import beta",
+            "docs/conf.py": "import gamma",
+            "pyproject.toml": project('[dependency-groups]\nweb = ["beta"]\ndocs = ["gamma"]'),
+        },
+        "shop beta1.0",
+    ),
     "a dev group with a tool that cannot be installed": (
         {
             **SHOP,

@@ -86,19 +86,28 @@ def _declared(manifest: Manifest) -> list[Dependency]:
 
 
 def _used(manifest: Manifest, files: Draft, taken: Needs, *, plugins: bool) -> Needs:
-    """Find further extras and development dependencies that the tests import, and maybe pytest's `plugins`."""
+    """Find further extras and development dependencies that the tests import, and maybe pytest's `plugins`.
+
+    What the code itself imports counts for the latter: a library may leave its framework to a dependency group.
+    """
     holders = {*taken.extras, *taken.groups, *(path.removeprefix(f"{manifest.folder}/") for path in taken.files)}
     present = {one.name for one in manifest.dependencies if one.scope == "runtime" or one.group in holders}
     present.add(canonicalize_name(manifest.name or ""))
     # Asked for alone, a name with a source of its own would be fetched from the index instead.
     sourced = set(map(canonicalize_name, files.toml(files.path("pyproject.toml")).table("tool", "uv", "sources")))
     candidates = [one for one in _declared(manifest) if one.name not in present]
-    imported = _imported_by_tests(files.snapshot, manifest.folder) if candidates else set()
+    paths = [path for path in files.snapshot.python_paths if path.startswith(manifest.folder)] if candidates else []
+    imported = {"extra": _imported(files.snapshot, (path for path in paths if "test" in path))}
+    if any(one.scope == "dev" for one in candidates):
+        code = (path for path in paths if files.snapshot.role(path) == "code")
+        imported["dev"] = imported["extra"] | _imported(files.snapshot, code)
     # Of several extras that hold a name, as `all` does, the smallest is enough.
     sizes = Counter(one.group for one in candidates)
     largest_first = sorted(candidates, key=lambda one: -sizes[one.group])
     wanted = (
-        one for one in largest_first if _is_imported(one, imported) or (plugins and one.name.startswith("pytest"))
+        one
+        for one in largest_first
+        if _is_imported(one, imported[one.scope]) or (plugins and one.name.startswith("pytest"))
     )
     used = {one.name: one for one in wanted}.values()
     return Needs(
@@ -115,8 +124,7 @@ def _is_imported(dependency: Dependency, imported: set[str]) -> bool:
     return not imported.isdisjoint(guesses)
 
 
-def _imported_by_tests(snapshot: Snapshot, folder: str) -> set[str]:
-    paths = [path for path in snapshot.python_paths if path.startswith(folder) and "test" in path]
+def _imported(snapshot: Snapshot, paths: Iterable[str]) -> set[str]:
     return {name.decode().lower() for path in paths for name in _IMPORT.findall(snapshot.read(path))}
 
 
