@@ -103,6 +103,7 @@ NEEDS_LIDS = {"shop/m.py": "import lids #! revise"}
         ({"shop/m.py": TYPED + "import lids"}, NEEDS_LIDS),
         ({"tests/test_m.py": "import lids"}, NEEDS_LIDS),
         (MEMBERS, {"a/src/a/m.py": "import lids, b", "b/src/b/m.py": "import lids #! revise\nimport a #! revise"}),
+        ({}, {"shop/_tools/sync.py": "import lids\nif __name__ == '__main__': pass"}),
         (project("lids"), project()),
         ({"shop/m.py": "import lids"}, {"shop/m.py": "from lids import close"}),
         (project(more='entry-points.pytest11.shop = "shop.plugin"'), {"shop/plugin.py": "import pytest"}),

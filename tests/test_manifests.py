@@ -239,6 +239,18 @@ def test_the_nearest_manifest_is_one_that_declares_something(path, folder):
     assert manifests(files).nearest(path).folder == folder
 
 
+def test_a_comment_after_a_value_in_setup_cfg_is_not_part_of_it():
+    manifest = manifests(
+        {"setup.cfg": "[metadata]\nname = shop  # short\n[options]\npython_requires = >=3.9 # old"}
+    ).at("")
+    assert (manifest.name, manifest.requires_python) == ("shop", ">=3.9")
+
+
+def test_a_setup_script_that_does_not_parse_leaves_the_dependencies_unknown():
+    manifest = manifests({"setup.py": SETUP + "setup("}).at("")
+    assert (manifest.complete, manifest.problems) == (False, {"setup.py": "it is not valid Python"})
+
+
 def built_by(backend, more=""):
     return {"pyproject.toml": f'{PROJECT}[build-system]\nbuild-backend = "{backend}"\n{more}'}
 

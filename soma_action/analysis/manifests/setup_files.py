@@ -73,7 +73,9 @@ def _lines(table: Table, key: str) -> list[str]:
 
 
 def _ini(text: str) -> dict[str, dict[str, str]] | None:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters=("=", ":"))
+    parser = configparser.ConfigParser(
+        interpolation=None, strict=False, delimiters=("=", ":"), inline_comment_prefixes=("#",)
+    )
     parser.optionxform = str  # type: ignore[assignment, method-assign]
     try:
         parser.read_string(text)
@@ -122,7 +124,11 @@ def _cfg_requirements(value: str) -> object:
 
 def _from_script(draft: Draft, path: str) -> dict[str, object]:
     tree = draft.snapshot.source(path).tree
-    if not tree or "setup" not in (text := draft.text(path)) or not ("setuptools" in text or "distutils" in text):
+    text = draft.text(path)
+    if not tree:
+        draft.problem(path, "it is not valid Python")
+        return {}
+    if "setup" not in text or not ("setuptools" in text or "distutils" in text):
         return {}
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and _last_name(node.func) == "setup"]
     if not calls:

@@ -109,11 +109,20 @@ class Side:
     def _imports(self, path: str) -> list[Use]:
         return imports_in(path, self.project.namespace(path).tree, self.project.guards(path))
 
+    def _is_private_script(self, path: str, owner: Manifest | None) -> bool:
+        """A script in a folder such as `_tools` is for the maintainers, even if the wheel holds it."""
+        if not any(folder[:1] == "_" and folder[1:] in _SCRIPT_FOLDERS for folder in path.split("/")[:-1]):
+            return False
+        modules = {entry.target.partition(":")[0] for entry in owner.entry_points} if owner else ()
+        return "__main__" in self.text(path) and self.snapshot.module_name(path) not in modules
+
     def _is_shipped(self, path: str) -> bool:
         """Tell whether a file runs for the project's users, who have only its run-time dependencies."""
         if self.snapshot.role(path) not in ("code", "migration", "generated"):
             return False
         owner = self.owner(path)
+        if self._is_private_script(path, owner):
+            return False
         if owner and (ships := owner.ships(path)) is not None:
             return ships
         manifest = owner or self.manifests.nearest(path)
