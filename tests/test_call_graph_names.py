@@ -142,8 +142,18 @@ def test_a_dynamic_class_loses_a_method_unless_it_can_still_supply_it(rest, lost
     assert said(check({"p/m.py": f"{JAR}  {rest}"}, {"p/m.py": f"class Jar:\n  {rest}"})) == lost
 
 
-def test_a_parameter_with_underscores_was_never_a_keyword():
-    assert check({"p/m.py": "def f(__a): pass"}, {"p/m.py": "def f(a, /): pass"}) == ()
+@pytest.mark.parametrize(("old", "new"), [("__a", "a, /"), ("*args, **kwargs", "a, b=0"), ("a=0", "b=0, **kwargs")])
+def test_a_signature_that_is_only_respelt_is_not_narrowed(old, new):
+    assert check({"p/m.py": f"def f({old}): pass"}, {"p/m.py": f"def f({new}): pass"}) == ()
+
+
+def test_what_the_wheel_leaves_out_is_not_public():
+    base = {
+        "pyproject.toml": '[project]\nname = "p"\n[tool.setuptools]\npackages = ["p"]',
+        "p/m.py": F,
+        "extras/m.py": F,
+    }
+    assert said(check(base, {"p/m.py": "", "extras/m.py": ""})) == ["m.f"]
 
 
 def test_many_removals_are_grouped_and_none_is_lost():

@@ -258,6 +258,22 @@ def test_what_cannot_be_told_is_unmeasured(check, base, fields):
     assert (outcome.findings, [each.path for each in outcome.unmeasured]) == ((), ["shop/m.py"])
 
 
+@pytest.mark.parametrize(
+    ("needs", "name", "levels", "unmeasured"),
+    [
+        ([], "fakes", [], 0),
+        ([], "ghost", ["block"], 0),
+        (["ns-more"], "ghost", [], 1),
+        (["ns-kit"], "ghost", ["block"], 0),
+    ],
+)
+def test_a_namespace_package_has_parts_in_other_members_and_distributions(check, needs, name, levels, unmeasured):
+    kit = {"tests/kit/pyproject.toml": '[project]\nname = "ns-kit"', "tests/kit/src/ns/fakes/__init__.py": ""}
+    base = project(*needs) | kit | {"src/ns/core/__init__.py": ""}
+    outcome = check(base, {"tests/test_m.py": f"import ns.{name}"})
+    assert ([each.level for each in outcome.findings], len(outcome.unmeasured)) == (levels, unmeasured)
+
+
 def test_nothing_of_a_package_is_run_to_check_it(check, python, tmp_path):
     (site,) = python.parent.parent.glob("lib/python*/site-packages")
     touch = f"import os; open({str(tmp_path / 'ran')!r}, 'w')"

@@ -98,7 +98,12 @@ class Layout:
         if regular:
             return regular.pop() if len(regular) == 1 else Module("opaque", min(module.path for module in regular))
         portions = [*(near.folders if near else ()), *sorted(module.path for module in found)]
-        return Module("namespace", portions[0], tuple(dict.fromkeys(portions))) if portions else None
+        if not portions:
+            return None
+        # A member that lies among the tests, such as one of test utilities, adds to a namespace too.
+        others = (self._search(name, (root,)) for roots in self._roots.values() for root in roots)
+        portions += [module.path for module in others if module and module.kind == "namespace"]
+        return Module("namespace", portions[0], tuple(dict.fromkeys(portions)))
 
     def _search_folders(self, name: str, folders: tuple[str, ...]) -> Module | None:
         portions = []

@@ -52,7 +52,20 @@ def losses(change: Change, base: Side, head: Side) -> list[Loss]:
     # A name that a package re-exports is lost twice; the definition speaks for both.
     defined = {loss.qualname for loss in found if not loss.path.endswith("__init__.py")}
     kept = [loss for loss in found if loss.qualname not in defined or not _is_import(base, loss)]
-    return list(dict.fromkeys(kept))
+    return _in_wheel(base, list(dict.fromkeys(kept))) if kept else []
+
+
+def _in_wheel(base: Side, found: list[Loss]) -> list[Loss]:
+    """Nobody outside can import what the wheel leaves out."""
+    from soma_action.analysis.manifests import Manifests  # slow to import, and most changes lose nothing
+
+    manifests = Manifests(base.snapshot)
+
+    def is_left_out(path: str) -> bool:
+        owner = next((each for each in manifests.enclosing(path) if each.is_project), None)
+        return bool(owner and path in base.snapshot.paths and owner.ships(path) is False)
+
+    return [loss for loss in found if not is_left_out(loss.path)]
 
 
 def _is_import(base: Side, loss: Loss) -> bool:
@@ -219,6 +232,10 @@ def _narrowed(old: Signature | None, new: Signature | None, after: Function | Cl
 def _matters(parameter: str, how: str, old: Signature, new: Signature, definition: ast.AST) -> bool:
     if parameter.startswith("*"):  # Spelling out what they stood for takes nothing away.
         return set(new.keywords) <= set(old.keywords)
+    if "required" in how and old.more_positions and not new.more_positions and parameter not in old.keywords:
+        return False  # It stood among the `*args` that were passed on.
+    if "replaced" in how and new.more_keywords and not old.more_keywords:
+        return False  # `**kwargs` came with the new name, to keep taking the old one.
     if parameter.startswith("_"):  # Private, or positional-only by the old convention.
         return "required" in how
     if "replaced" in how and isinstance(definition, FunctionNode):  # Python and base classes pass by position.

@@ -4,12 +4,14 @@ import posixpath
 import re
 import shlex
 
+from packaging.utils import canonicalize_name
+
 from soma_action.analysis.layout import Module
 from soma_action.system.git import Git
 from soma_action.system.inventory import is_on_disk
 from soma_action.verifiers.imports.members import Gap, find_gap, is_probed
 from soma_action.verifiers.imports.needs import needed_on
-from soma_action.verifiers.imports.problem import Problem
+from soma_action.verifiers.imports.problem import Problem, unmeasured
 from soma_action.verifiers.imports.side import Side
 from soma_action.verifiers.imports.uses import Use
 
@@ -52,6 +54,11 @@ def _lacking(side: Side, use: Use, gap: Gap) -> Problem | None:
     if not context.type_checking and context.handles(use.error) and not needed_on(side, use):
         return None
     owner = _name(side, parent)
+    if parent.kind == "namespace" and (sharer := _absent_sharer(side, use)):
+        reason = (
+            f"`{owner}.{name}` is not in the project. It may come with `{sharer}`, which is declared but not installed."
+        )
+        return unmeasured(use, f"{owner}.{name}", reason)
     hint = f"Did you mean `{gap.similar}`? Otherwise import" if gap.similar else "Import"
     only_typed = " at run time" if side.project.has(parent, name) else ""
     return Problem(
@@ -63,6 +70,15 @@ def _lacking(side: Side, use: Use, gap: Gap) -> Problem | None:
         message=f"There is no module `{owner}.{name}`." if gap.is_module else f"`{owner}` has no `{name}`{only_typed}.",
         fix=f"{hint} it from where it is now, or add `{name}` to `{parent.path or '.'}`.",
     )
+
+
+def _absent_sharer(side: Side, use: Use) -> str | None:
+    """Name a declared distribution, neither installed nor in the repository, that may add to a namespace package."""
+    declared = [need.name for manifest in side.manifests.enclosing(use.path) for need in manifest.dependencies]
+    installed = side.inventory.distributions if side.inventory else {}
+    names = [name for name in declared if name.startswith(f"{use.top}-".lower()) and name not in installed]
+    members = (side.manifests.at(folder) for folder in side.manifests.folders if names)
+    return min(set(names) - {canonicalize_name(each.name) for each in members if each and each.name}, default=None)
 
 
 def _left_out(side: Side, use: Use) -> Problem | None:
