@@ -21,7 +21,7 @@ _RUNNERS_OWN = re.compile(
 )
 _HOSTS_OWN = re.compile(r"VIRTUAL_ENV|PYTHONHOME|UV_PROJECT_ENVIRONMENT|SSH_AUTH_SOCK|DOCKER_HOST")
 _USERS_OWN = re.compile(r"XDG_\w+|\w*(CACHE|INSTALL|TOOL)_DIR|TMPDIR")
-_MAX_OUTPUT = 64 * 2**20
+MAX_OUTPUT = 64 * 2**20
 _MAX_LINE = 64 * 2**10
 _GRACE_SECONDS = 5
 
@@ -76,22 +76,25 @@ class Confinement:
             given.write(stdin)
             given.seek(0)
             reading, writing = os.pipe()
-            with open(writing, "wb") as pipe:
-                child = self._start(command, folder, given, output if capture else pipe, pipe)
             relay = threading.Thread(target=self._relay, args=(reading, last_lines), daemon=True)
-            relay.start()
+            relay.start()  # first, since it waits for the thread, and a cancellation then would leave the child running
             try:
-                _wait(child)
+                with open(writing, "wb") as pipe:
+                    child = self._start(command, folder, given, output if capture else pipe, pipe)
+                    try:
+                        _wait(child)
+                    finally:
+                        _stop(child)
             finally:
-                _stop(child)
                 relay.join(_GRACE_SECONDS)  # a daemon that the command started may hold the pipe for ever
             output.seek(0)
-            return Ended(child.returncode, output.read(_MAX_OUTPUT), list(last_lines.copy()))
+            return Ended(child.returncode, output.read(MAX_OUTPUT), list(last_lines.copy()))
 
     def _start(self, command: Sequence[str | Path], folder: Path, *streams: IO[bytes]) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            command,
-            cwd=folder,
+            # Popen enters the folder while it is still root, and the folder may have become a link to a closed one.
+            ["env", "--chdir", folder, *command] if self.user else command,
+            cwd="/" if self.user else folder,
             env=self.variables,
             stdin=streams[0],
             stdout=streams[1],
