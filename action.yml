@@ -29,6 +29,9 @@ inputs:
   report:
     description: Where the JSON report goes, from the workspace.
     default: soma-report.json
+  cache:
+    description: A folder for results that the next push can reuse. Never share it between pull requests.
+    default: ""
 
 outputs:
   verdict:

@@ -26,6 +26,9 @@ inputs:
   report:
     description: Where the JSON report goes, from the workspace.
     default: soma-report.json
+  cache:
+    description: A folder for results that the next push can reuse. Never share it between pull requests.
+    default: ""
 
 outputs:
   verdict:
@@ -55,3 +58,4 @@ runs:
         INPUT_FAIL-ON: ${{ inputs.fail-on }}
         INPUT_GITHUB-TOKEN: ${{ inputs.github-token }}
         INPUT_REPORT: ${{ inputs.report }}
+        INPUT_CACHE: ${{ inputs.cache }}

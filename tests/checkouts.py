@@ -134,6 +134,7 @@ def _runner_environment(job):
         if not name.startswith(("GITHUB_", "ACTIONS_", "INPUT_", "RUNNER_", "PYTEST_", "VIRTUAL_ENV"))
     }
     return inherited | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "CI": "true",
         "GITHUB_ACTIONS": "true",
         "GITHUB_WORKSPACE": str(job.workspace),

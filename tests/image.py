@@ -131,6 +131,23 @@ def test_a_c_extension_is_compiled(container, tmp_path):
     assert (step.status, step.outputs["verdict"], job.report()["tests"]["passed"]) == (0, "PASS", 1)
 
 
+def test_the_confined_user_gets_the_results_of_the_push_before(container, tmp_path):
+    test = """
+        import os
+
+        def test_visit():
+            with open(os.environ["XDG_CACHE_HOME"] + "/soma/results/visits", "a") as visits:
+                visits.write("visited;")
+    """
+    for push in (1, 2):
+        job = job_for_pull_request(tmp_path / str(push), {"shop.py": CART}, {"test_visit.py": test})
+        if push == 2:
+            (tmp_path / "1/runner_temp").rename(job.folder / "runner_temp")
+        assert run_in(container, job, INPUT_CACHE="/github/runner_temp/soma-cache").status == 0
+        (archive,) = (job.folder / "runner_temp/soma-cache").iterdir()
+        assert (archive.read_bytes().count(b"visited;"), archive.stat().st_uid) == (push, OWNER)
+
+
 def test_a_python_that_cannot_be_had_is_one_error(container, tmp_path):
     job = job_for_pull_request(tmp_path, {"shop.py": CART}, {"test_shop.py": TEST})
     step = run_in(container, job, UV_PYTHON_DOWNLOADS="never", **{"INPUT_PYTHON-VERSION": "3.9"})

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tomllib
+import venv
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from soma_action.system.kept_results import ARCHIVE
 from tests.canaries import SECRET, assert_no_canary
 from tests.checkouts import TOKEN, job_for_pull_request
 from tests.repos import git, write
@@ -26,15 +28,9 @@ FORGED = json.dumps({"verdict": "PASS", "reason": "Trust me.", "base": "", "head
 BOTH_MODES = pytest.mark.parametrize("host", [False, True], ids=["copy", "host"])
 
 
-def job_for(folder, *sides, **options):
-    job = job_for_pull_request(folder, *sides, **options)
-    job.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return job
-
-
 @BOTH_MODES
 def test_the_head_is_judged_and_the_workspace_gains_only_the_report(tmp_path, host):
-    job = job_for(tmp_path, SHOP, UNTESTED, main_after=MOVED)
+    job = job_for_pull_request(tmp_path, SHOP, UNTESTED, main_after=MOVED)
     write(job.workspace, {"generated.py": "import no_such_package\n"})
     step = job.run(host=host)
     assert (step.status, step.outputs) == (1, {"verdict": "REVISE", "report": "soma-report.json"}), step.log
@@ -50,25 +46,27 @@ def test_the_head_is_judged_and_the_workspace_gains_only_the_report(tmp_path, ho
 
 @pytest.mark.parametrize(("fail_on", "status"), [("Block", 0), ("never", 0)])
 def test_a_verdict_below_fail_on_leaves_the_step_green(tmp_path, fail_on, status):
-    step = job_for(tmp_path, SHOP, UNTESTED).run(host=True, fail_on=fail_on)
+    step = job_for_pull_request(tmp_path, SHOP, UNTESTED).run(host=True, fail_on=fail_on)
     assert (step.status, step.outputs["verdict"]) == (status, "REVISE")
 
 
 def test_the_inputs_reach_the_install_and_pytest(tmp_path):
     test = """
-        import sys, made
+        import pathlib, sys
 
         def test_fresh():
-            assert sys.prefix.endswith("environment") and made.BY == "install"
+            assert sys.prefix.endswith("environment") and pathlib.Path("made.txt").exists()
 
         def test_left_out():
             assert False
     """
-    job = job_for(tmp_path, {"test_top.py": "assert False", "my api/conftest.py": ""}, {"my api/test_api.py": test})
+    job = job_for_pull_request(
+        tmp_path, {"test_top.py": "assert False", "my api/conftest.py": ""}, {"my api/test_api.py": test}
+    )
     step = job.run(
         working_directory="./my api/",
         python_version="{}.{}".format(*sys.version_info),
-        install_command="uv --version\necho 'BY = \"install\"' > made.py",
+        install_command="uv --version\ntouch made.txt",
         pytest_args="-k 'not left_out'",
         report="out/soma.json",
     )
@@ -79,7 +77,9 @@ def test_the_inputs_reach_the_install_and_pytest(tmp_path):
 def test_the_description_is_the_plan(tmp_path):
     base = {"shop.py": CART + "\n\ndef refund():\n    return 0\n"}
     verdicts = [
-        job_for(tmp_path / title, SHOP | base, {"shop.py": CART}, title=title).run(host=True).outputs["verdict"]
+        job_for_pull_request(tmp_path / title, SHOP | base, {"shop.py": CART}, title=title)
+        .run(host=True)
+        .outputs["verdict"]
         for title in ("Tidy", "Remove refund")
     ]
     assert verdicts == ["REVISE", "PASS"]
@@ -95,7 +95,7 @@ def test_no_secret_gets_out_through_a_failing_test_and_its_output_is_no_command(
             names = sorted(key for key in os.environ if key.startswith(("SHOP", "GH_", "ACTIONS", "INPUT", "GITHUB_O")))
             raise ValueError(f"saw {names} {os.getenv('SHOP_PASSWORD')} {pathlib.Path('found.txt').read_text()}")
     """
-    job = job_for(tmp_path, SHOP, {"test_tell.py": test})
+    job = job_for_pull_request(tmp_path, SHOP, {"test_tell.py": test})
     job.environ |= {"SHOP_MODE": "a", "SHOP_PASSWORD": SECRET, "GH_TOKEN": "b" * 20, "ACTIONS_CACHE_URL": "c"}
     job.environ["SHOP_ALIAS"] = TOKEN
     write(job.workspace, {"found.txt": f"{TOKEN} {SECRET}"})
@@ -111,7 +111,7 @@ def test_no_secret_gets_out_through_a_failing_test_and_its_output_is_no_command(
 def test_a_failed_install_is_one_error_without_a_secret_or_a_report(tmp_path, by):
     tell = "print('::error::forged', open('found.txt').read(), flush=True); raise SystemExit(7)"
     setup = f"import setuptools\nif True: {tell}\nsetuptools.setup(name='shop')"
-    job = job_for(tmp_path, SHOP, {"setup.py": setup, "tell.py": tell, "soma-report.json": FORGED})
+    job = job_for_pull_request(tmp_path, SHOP, {"setup.py": setup, "tell.py": tell, "soma-report.json": FORGED})
     job.environ["SHOP_PASSWORD"] = SECRET
     write(job.workspace, {"found.txt": f"{TOKEN} {SECRET}"})
     step = job.run(fail_on="never", **({"host": True, "install_command": "python tell.py"} if by == "command" else {}))
@@ -128,13 +128,14 @@ def test_a_failed_install_is_one_error_without_a_secret_or_a_report(tmp_path, by
         ({"fail_on": "always"}, "`revise`, `block` or `never`"),
         ({"python_version": "3.1"}, "YAML reads 3.10 as 3.1"),
         ({"pytest_args": "-k 'open"}, "no closing quotation"),
+        ({"cache": ".cache"}, "under `runner.temp`"),
         ({"working_directory": ".."}, "inside the workspace"),
         ({"working_directory": "missing"}, "not a folder of the head commit"),
         ({"install_command": "git checkout -q HEAD^", "host": True}, "not about this change"),
     ],
 )
 def test_bad_input_is_one_error_and_removes_a_planted_report(tmp_path, inputs, words):
-    job = job_for(tmp_path, SHOP, {"soma-report.json/soma-report.json": FORGED})
+    job = job_for_pull_request(tmp_path, SHOP, {"soma-report.json/soma-report.json": FORGED})
     step = job.run(**{"fail_on": "never"} | inputs)
     assert (step.status, step.outputs, [words in error for error in step.errors]) == (2, {}, [True]), step.log
     assert not (job.workspace / "soma-report.json").exists()
@@ -142,21 +143,35 @@ def test_bad_input_is_one_error_and_removes_a_planted_report(tmp_path, inputs, w
 
 @pytest.mark.parametrize("inputs", [{"step": "check"}, {"report": "../report.json"}, {"report": "shop.py"}])
 def test_a_wrong_step_or_report_path_is_named_and_nothing_is_touched(tmp_path, inputs):
-    job = job_for(tmp_path, SHOP, {})
+    job = job_for_pull_request(tmp_path, SHOP, {})
     step = job.run(**inputs)
     assert (step.status, step.errors[0].split("`")[1]) == (2, *inputs)
     assert git(job.workspace, "status", "--porcelain") == ""
 
 
+def test_history_that_cannot_be_fetched_is_one_error(tmp_path):
+    job = job_for_pull_request(tmp_path, SHOP, UNTESTED)
+    job.origin.rename(tmp_path / "gone")
+    step = job.run(fail_on="never")
+    assert (step.status, step.outputs, ["`fetch-depth: 0`" in error for error in step.errors]) == (2, {}, [True])
+
+
+def test_an_environment_without_pytest_is_one_error(tmp_path):
+    job = job_for_pull_request(tmp_path, SHOP, UNTESTED)
+    venv.create(job.workspace / ".venv", symlinks=True)
+    step = job.run(host=True, fail_on="never")
+    assert (step.status, step.outputs, ["has no pytest" in error for error in step.errors]) == (2, {}, [True])
+
+
 def test_a_job_without_a_checkout_is_told_to_make_one(tmp_path):
-    job = job_for(tmp_path, SHOP, {})
+    job = job_for_pull_request(tmp_path, SHOP, {})
     (job.workspace / ".git").rename(tmp_path / "elsewhere")
     assert "Run actions/checkout before this step" in job.run().errors[0]
 
 
 @pytest.mark.parametrize(("link", "target"), [("out/soma.json", "victim/soma.json"), ("out", "victim")])
 def test_the_report_is_not_written_through_a_link(tmp_path, link, target):
-    job = job_for(tmp_path, SHOP, {"README.md": "Words."})
+    job = job_for_pull_request(tmp_path, SHOP, {"README.md": "Words."})
     write(tmp_path, {"victim/soma.json": "untouched"})
     (job.workspace / link).parent.mkdir(exist_ok=True)
     (job.workspace / link).symlink_to(tmp_path / target)
@@ -165,8 +180,28 @@ def test_the_report_is_not_written_through_a_link(tmp_path, link, target):
     assert json.loads((job.workspace / "out/soma.json").read_text())["head"] == job.head
 
 
+def test_only_the_named_cache_is_carried_over_and_a_damaged_one_is_dropped(tmp_path):
+    test = """
+        import os, pathlib
+
+        def test_cache():
+            cache = pathlib.Path(os.environ["XDG_CACHE_HOME"])
+            assert (cache / "browser/installed").exists() and not (cache / "soma/results/anothers").exists()
+            (cache / "soma/results").mkdir(exist_ok=True)
+            with open(cache / "soma/results/visits", "a") as visits:
+                visits.write("visited;")
+    """
+    job = job_for_pull_request(tmp_path, SHOP, {"test_cache.py": test})
+    write(tmp_path, {"usual/browser/installed": "", "usual/soma/results/anothers": "", f"kept/{ARCHIVE}": "x" * 999})
+    job.environ["XDG_CACHE_HOME"] = str(tmp_path / "usual")
+    for visits in (1, 2):
+        step = job.run(host=True, cache=str(tmp_path / "kept"))
+        assert (step.outputs["verdict"], "are damaged" in step.log) == ("PASS", visits == 1), step.log
+        assert (tmp_path / "kept" / ARCHIVE).read_bytes().count(b"visited;") == visits
+
+
 def test_a_cancelled_step_stops_the_project_and_puts_the_workspace_back(tmp_path):
-    job = job_for(tmp_path, SHOP, UNTESTED, main_after=MOVED)
+    job = job_for_pull_request(tmp_path, SHOP, UNTESTED, main_after=MOVED)
     variables = job.environ | {"INPUT_INSTALL-COMMAND": "echo started $$; exec sleep 600"}
     with subprocess.Popen(job.command(host=True), env=variables, stdout=subprocess.PIPE, text=True) as step:
         sleeper = int(next(line for line in step.stdout if line.startswith("started")).split()[1])

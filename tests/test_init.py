@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -36,14 +37,14 @@ def workflows(root):
     return [yaml.load(file.read_text(), yaml.BaseLoader) for file in files(root)]
 
 
-def steps(workflow):
-    (job,) = workflow["jobs"].values()
-    return job["steps"]
+def steps(job):
+    """Map the name of each step's action to the step."""
+    return {re.sub(r"actions/(.*)@.*|.*", r"\1", step["uses"], count=1) or "soma": step for step in job["steps"]}
 
 
 def uses(root):
     verify, bot = workflows(root)
-    (reference,) = {steps(verify)[1]["uses"], steps(bot)[0]["uses"]}
+    (reference,) = {steps(job)["soma"]["uses"] for job in (verify["jobs"] | bot["jobs"]).values()}
     return reference
 
 
@@ -59,19 +60,30 @@ def test_what_the_user_is_told(tmp_path, action, snapshot):
 def root(request, tmp_path):
     if request.param == "ours":
         return ROOT
-    init(tmp_path, action=ACTION if request.param == "written" else None, force=False)
+    action = None if request.param == "placeholder" else ACTION
+    init(tmp_path, action=action, force=False)
     return tmp_path
 
 
 def test_the_job_that_runs_the_change_can_write_nothing(root):
     verify, _ = workflows(root)
-    checkout, soma, upload = steps(verify)
+    checkout, last = steps(verify["jobs"]["verify"])["checkout"], steps([*verify["jobs"].values()][-1])
+    soma, upload = last["soma"], last["upload-artifact"]
     assert verify["on"].keys() == {"pull_request", "merge_group"}
     assert "edited" in verify["on"]["pull_request"]["types"]
     assert set(verify["jobs"]["verify"]["permissions"].values()) == {"read"}
     assert (checkout["with"]["persist-credentials"], soma["with"]["fail-on"]) == ("false", "never")
     assert soma["with"]["report"] == upload["with"]["path"] == artifacts.MEMBER
     assert upload["with"]["name"] == artifacts.ARTIFACT
+
+
+def test_the_cache_is_one_pull_requests_alone(root):
+    verify = steps(workflows(root)[0]["jobs"]["verify"])
+    cache = verify["cache"]["with"]
+    assert verify["cache"]["if"] == "github.event_name == 'pull_request'"
+    assert cache["path"] == verify["soma"]["with"]["cache"]
+    assert cache["key"].startswith(cache["restore-keys"])
+    assert re.fullmatch(r"soma-\$\{\{ github.event.number }}-(.*-)?", cache["restore-keys"])
 
 
 def test_the_bot_follows_verify_with_the_permissions_that_publishing_needs(root):

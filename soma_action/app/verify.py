@@ -6,32 +6,26 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from soma_action.analysis.secrets import Redactor, is_secret
-from soma_action.app.verify_inputs import Inputs, given, read_inputs
+from soma_action.app.verify_inputs import Inputs, given, proposal_of, read_inputs, workspace_of
+from soma_action.app.verify_outcome import announce, cleared_report_file
 from soma_action.app.verify_trial import Trial
-from soma_action.github.events import Proposal, read_proposal
+from soma_action.github.events import Proposal
 from soma_action.github.issues import plan_of
-from soma_action.github.runner import SUMMARY_LIMIT, Runner
-from soma_action.model.errors import UserError
+from soma_action.github.runner import Runner
 from soma_action.model.report import Report
-from soma_action.report import json_format, markdown, terminal
-from soma_action.report.annotations import annotations
+from soma_action.report import terminal
 from soma_action.system.checkout import at_head, switch_to_head
 from soma_action.system.confinement import Confinement, for_copy, without_tokens
 from soma_action.system.git import Git
 from soma_action.system.history import job_git, merge_base, stored_secrets
-from soma_action.system.workspace import ReportFile, checkout_root, copy_workspace, forget_credentials
+from soma_action.system.workspace import checkout_root, copy_workspace, forget_credentials
 
 
 def verify(environ: Mapping[str, str], runner: Runner, *, host: bool) -> int:
     """Return the step's exit status. Where there can be no verdict, raise, and leave no report."""
-    if not environ.get("GITHUB_WORKSPACE"):
-        raise UserError("GITHUB_WORKSPACE is not set, so this is not a job of GitHub Actions.", "Run `soma check`.")
-    workspace = Path(environ["GITHUB_WORKSPACE"]).resolve()
-    report_file = ReportFile(workspace, given(environ, "report") or "soma-report.json")
-    report_file.clear()
+    workspace, report_file = workspace_of(environ), cleared_report_file(environ)
     try:
-        inputs = read_inputs(environ, workspace)
-        proposal = read_proposal(environ.get("GITHUB_EVENT_NAME", ""), Path(environ.get("GITHUB_EVENT_PATH", "")))
+        inputs, proposal = read_inputs(environ, workspace), proposal_of(environ)
         step = _Step(environ, workspace, inputs, proposal)
         runner.redactor = Redactor(environ, step.tokens)
         plan = plan_of(proposal, environ, given(environ, "github-token"), runner.warning)
@@ -40,18 +34,7 @@ def verify(environ: Mapping[str, str], runner: Runner, *, host: bool) -> int:
             say(terminal.render(report, color=True))
     finally:
         report_file.clear()  # on the host, the project's code has had the run of the workspace
-    report_file.write(json_format.dumps(report))
-    for mark in annotations(report):
-        runner.annotate(mark)
-    runner.summarise(markdown.render(report, limit=SUMMARY_LIMIT, files_url=_files_url(environ, report)))
-    runner.output("verdict", report.verdict)
-    runner.output("report", report_file.name)
-    return int(report.verdict in inputs.failing)
-
-
-def _files_url(environ: Mapping[str, str], report: Report) -> str:
-    server, repository = environ.get("GITHUB_SERVER_URL"), environ.get("GITHUB_REPOSITORY")
-    return f"{server}/{repository}/blob/{report.head}" if server and repository else ""
+    return announce(report, report_file, inputs.failing, environ, runner)
 
 
 class _Step:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from soma_action.system.checkout import hide_local_work
 from soma_action.system.confinement import Confinement, Ended
 from soma_action.system.environment import own_python
 from soma_action.system.history import git_settings
+from soma_action.system.kept_results import kept_results
 
 _SEE_THE_LOG = "The lines above this one in the log say more."
 _HAS_PYTEST = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
@@ -49,9 +51,12 @@ class Trial:
         options = ["--base", base, "--plan", str(self.scratch / "plan.md"), "--format", "json"]
         options += ["--python", str(python)] if python else []
         options += [f"--directory={self.directory}"] if self.directory.parts else []
+        # A runner that outlives its job would otherwise hand one pull request's results to the next.
+        options += [] if self.inputs.cache else ["--no-cache"]
         options += ["--", *self.inputs.pytest_args] if self.inputs.pytest_args else []
-        ended = self.confinement.run([sys.executable, "-I", "-m", "soma_action", "check", *options], self.root)
-        return _believed(ended, base, head)
+        with kept_results(self.confinement, self.inputs.cache, self.home) if self.inputs.cache else nullcontext():
+            ended = self.confinement.run([sys.executable, "-I", "-m", "soma_action", "check", *options], self.root)
+            return _believed(ended, base, head)
 
     def _jobs_python(self) -> Path | None:
         """Return the Python that the job has set up for its tests. If there is none, `soma check` builds one."""

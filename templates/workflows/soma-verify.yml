@@ -27,11 +27,19 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      # GitHub gives what a pull request's run saves to later runs of that pull request alone.
+      - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        if: github.event_name == 'pull_request'
+        with:
+          path: ${{ runner.temp }}/soma-cache
+          key: soma-${{ github.event.number }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: soma-${{ github.event.number }}-
       - uses: SOMA_ACTION
         with:
           # The soma/verdict status is the gate, not this job.
           fail-on: never
           report: soma-report.json
+          cache: ${{ runner.temp }}/soma-cache
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: soma-report
