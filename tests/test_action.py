@@ -112,7 +112,7 @@ def test_a_failed_install_is_one_error_without_a_secret_or_a_report(tmp_path, by
     tell = "print('::error::forged', open('found.txt').read(), flush=True); raise SystemExit(7)"
     setup = f"import setuptools\nif True: {tell}\nsetuptools.setup(name='shop')"
     job = job_for_pull_request(tmp_path, SHOP, {"setup.py": setup, "tell.py": tell, "soma-report.json": FORGED})
-    job.environ["SHOP_PASSWORD"] = SECRET
+    job.environ |= {"SHOP_PASSWORD": SECRET, "COLUMNS": "60"}
     write(job.workspace, {"found.txt": f"{TOKEN} {SECRET}"})
     step = job.run(fail_on="never", **({"host": True, "install_command": "python tell.py"} if by == "command" else {}))
     assert (step.status, step.outputs, len(step.commands)) == (2, {}, 1)

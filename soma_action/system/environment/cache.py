@@ -114,6 +114,7 @@ def _uv(folder: Path, environment: Path, *args: str) -> str | None:
     """Run uv on an environment. If it fails, return the command and its last words."""
     variables = {name: value for name, value in os.environ.items() if name not in ("UV_LOCKED", "UV_SYSTEM_PYTHON")}
     variables |= dict.fromkeys(("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON"), str(environment))
+    variables["UV_NO_WRAP"] = "1"  # a secret that is broken across lines would not be masked whole
     done = subprocess.run(
         [find_uv_bin(), "--color=never", "--no-progress", *args],
         cwd=folder,
