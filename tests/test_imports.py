@@ -259,6 +259,18 @@ def test_what_cannot_be_told_is_unmeasured(check, base, fields):
 
 
 @pytest.mark.parametrize(
+    "base", [project("tzdata; os_name == 'nt'"), project(more='optional-dependencies.fast = ["oddly-named"]')]
+)
+def test_a_dependency_that_is_not_meant_to_be_installed_excuses_no_other_name(check, base):
+    assert_reports_marked_lines(check, base, {"shop/m.py": "import ghost #! block"})
+
+
+def test_an_extra_that_comes_with_the_import_may_provide_it(check):
+    outcome = check({}, project(more='optional-dependencies.fast = ["oddly-named"]') | {"shop/m.py": "import ghost"})
+    assert ([each.level for each in outcome.findings], len(outcome.unmeasured)) == (["note"], 1)
+
+
+@pytest.mark.parametrize(
     ("needs", "name", "levels", "unmeasured"),
     [
         ([], "fakes", [], 0),

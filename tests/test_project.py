@@ -102,6 +102,17 @@ def test_guards_follow_flags_into_other_modules():
     assert [project.guards("a/b.py").at(line).can_run(Target(platform="linux")) for line in (4, 6)] == [False, True]
 
 
+def test_a_class_has_for_kin_its_heirs_aliases_and_instances_but_not_words_of_prose():
+    text = """
+        from m import A as B
+        class C(B, metaclass=M): pass
+        d = C()
+        if base_class in (A, B): pass  # A as well
+        """
+    mentions = project_of({"n.py": text}).mentions
+    assert (mentions.kin("A"), mentions.kin("M")) == ({"A", "B", "C", "d"}, {"M"})
+
+
 NAMES = st.sampled_from(["a", "importer", "from_", "as_", "é"])
 ALIASES = st.lists(st.builds("{}{}".format, NAMES, st.sampled_from(["", " as b", "  as \\\n c"])), min_size=1)
 MODULES = st.sampled_from([" m ", " m.n ", " . ", ".", " ..m ", " m \\\n "])

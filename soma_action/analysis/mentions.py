@@ -22,7 +22,8 @@ _IMPORTED = re.compile(r"([\w.]+|\*)(?:[\s\\]+as[\s\\]+(\w+))?")
 _BRACKET = re.compile(r"""[()]|#.*|(?s:(\'{3}|"{3}|['"])(?:\\.|.)*?\1)""")
 _CLASS = re.compile(r"class[ \t]+(\w+)[ \t]*(?:\[[^\n(]*\])?\(([^:]*)")
 _ASSIGNED = re.compile(r"\n(\w+)(?:[ \t]*:[^=\n]*)?[ \t]*=[ \t]*([\w.]+)")
-_PASSED_ON = re.compile(r"\s*([\w.]+(:[^=]*)? = |\w+=|@)[\w.]*")
+_PASSED_ON = re.compile(r"\s*([\w.]+(:[^=]*)? = |@)[\w.]*")
+_IMPORT_LINE = re.compile(r"[ \t]*(from [\w.]+ import |import |(\w+( as \w+)?, ?)*\w+ as \w+[ \t]*([,)#\n]|$))")
 _IMPORTED_AS = re.compile(r" as (\w+)")
 
 
@@ -40,7 +41,7 @@ class Mentions:
         self._layout = layout
         self._snapshot = snapshot
         self.text = lru_cache(_TEXTS_KEPT)(
-            lambda path: snapshot.read(path).decode(errors="replace").replace("\r\n", "\n")
+            lambda path: snapshot.read(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
         )
         self.of = cache(self._of)
         self.matching = cache(self._matching)
@@ -53,15 +54,13 @@ class Mentions:
 
     def among(self, paths: Iterable[str], words: Set[str]) -> list[str]:
         """Return the files that hold any of some whole words."""
-        if len(words) > _FEW_WORDS:
-            return [path for path in paths if not words.isdisjoint(_WORD.findall(self.text(path)))]
-        return [path for path in paths if holds_any(self.text(path), words)]
+        return [path for path in paths if held(self.text(path), words)]
 
     def calls(self, path: str, names: Set[str]) -> Iterator[ast.Call | None]:
         """Yield each call of one of the names, and None where one may be called in a way that text does not show."""
         text = self.text(path)
         for found in (found for name in names if name in text for found in _whole(name).finditer(text)):
-            before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+            before = _line_before(text, found.start())
             if text.startswith("(", found.end()) and not before.endswith(("def ", "class ")):
                 yield _call(_arguments(text, found.end()))
                 continue
@@ -145,9 +144,11 @@ class Mentions:
         """For each word in a list of bases, the names of the classes that have it, by file."""
         found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for path in self._snapshot.python_paths:
-            for name, bases in _CLASS.findall(self.text(path)):
-                for base in _WORD.findall(bases):
-                    found[base][path].add(name)
+            text = self.text(path)
+            for match in _CLASS.finditer(text):
+                if not _line_before(text, match.start()).strip():
+                    for base in _WORD.findall(re.sub(r"#.*|\w+=[\w.]+", "", match[2])):
+                        found[base][path].add(match[1])
         return found
 
     @cached_property
@@ -155,7 +156,8 @@ class Mentions:
         found = defaultdict(set, {base: set().union(*files.values()) for base, files in self._subclassing.items()})
         for text in map(self.text, self._snapshot.python_paths):
             for match in _IMPORTED_AS.finditer(text):
-                found[_word_before(text, match.start())].add(match[1])
+                if _IMPORT_LINE.match(text, text.rfind("\n", 0, match.start()) + 1):
+                    found[_word_before(text, match.start())].add(match[1])
             for name, value in _ASSIGNED.findall(text):
                 found[value.rpartition(".")[2]].add(name)
         return found
@@ -166,8 +168,11 @@ def stem(path: str) -> str:
     return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
 
 
-def holds_any(text: str, words: Iterable[str]) -> bool:
-    return any(word in text and _whole(word).search(text) for word in words)
+def held(text: str, words: Set[str]) -> set[str]:
+    """Return those of some whole words that a text holds."""
+    if len(words) > _FEW_WORDS:
+        return {word for word in set(_WORD.findall(text)) if word in words}
+    return {word for word in words if word in text and _whole(word).search(text)}
 
 
 @cache
@@ -196,6 +201,10 @@ def _call(arguments: str) -> ast.Call | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return node if isinstance(node, ast.Call) else None
+
+
+def _line_before(text: str, end: int) -> str:
+    return text[text.rfind("\n", 0, end) + 1 : end]
 
 
 def _word_before(text: str, end: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 
 from soma_action.analysis.change import FileChange
 from soma_action.analysis.layout import Module
-from soma_action.analysis.mentions import holds_any
+from soma_action.analysis.mentions import held
 from soma_action.analysis.scopes import Scope, last_name
 from soma_action.analysis.values import Function, receiver_of
 from soma_action.model.findings import Category, Finding, Level, handle
@@ -85,7 +85,7 @@ def _affected_scopes(path: str, existed: bool, reached: set[str], base: Side, he
         return (
             scope.is_class
             or scope.node not in kept
-            or holds_any(kept[scope.node], words)
+            or bool(held(kept[scope.node], words))
             or has_other_self(scope.parent)
         )
 
@@ -132,7 +132,7 @@ def _faults(side: Side, path: str, names: Set[str], *, bare: bool = False) -> li
         return (
             EVERY_NAME in names
             or scope.node not in namespace.definitions
-            or holds_any(namespace.definitions[scope.node][1], names)
+            or bool(held(namespace.definitions[scope.node][1], names))
         )
 
     scopes = list(namespace.scope.walk(names_one))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from soma_action.analysis.change import Change
 from soma_action.analysis.classes import Class
 from soma_action.analysis.layout import Module
-from soma_action.analysis.mentions import stem
+from soma_action.analysis.mentions import held, stem
 from soma_action.analysis.signatures import Parameter, Signature
 from soma_action.analysis.values import Function, Receiver, Value
 from soma_action.verifiers.call_graph.faults import EVERY_NAME, lacks
@@ -118,7 +118,8 @@ def _users_of_member(cls: Class, name: str, head: Side) -> Reach:
     mentions = head.mentions
     if name in ("__init__", "__call__"):
         kin = mentions.kin(cls.name)
-        return {path: {*kin, name, "cls"} for path in mentions.among(head.snapshot.python_paths, kin)}
+        spelt = ((path, held(mentions.text(path), kin)) for path in head.snapshot.python_paths)
+        return {path: {*words, name, "cls"} for path, words in spelt if words}
     paths = mentions.matching(name, r"\.\s*{}\b")
     if len(paths) > _FEW_FILES:
         paths = mentions.among(paths, mentions.kin(cls.name))

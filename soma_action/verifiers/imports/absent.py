@@ -4,8 +4,8 @@ import posixpath
 import re
 
 from soma_action.analysis.mentions import stem
-from soma_action.verifiers.imports.declared import resembles, suggests
-from soma_action.verifiers.imports.needs import is_needed_here, needed_on
+from soma_action.verifiers.imports.declared import applies, resembles, suggests
+from soma_action.verifiers.imports.needs import is_needed_here, needed_on, target_of
 from soma_action.verifiers.imports.own import is_built
 from soma_action.verifiers.imports.problem import Problem, python_command, unmeasured
 from soma_action.verifiers.imports.shipping import judge_declaration
@@ -92,7 +92,9 @@ def _doubt(side: Side, use: Use, module: str) -> str | None:
     for need in (need for manifest in manifests for need in manifest.dependencies):
         if need.name in side.inventory.distributions or need.group == "build-system":
             continue
-        has_unknown_modules = need.scope != "dev" and not any(
+        # An old extra or another platform's dependency is absent from every environment, and would excuse any name.
+        is_due = need.scope == "runtime" and applies(need, target_of(side.inventory))
+        has_unknown_modules = (is_due or (need.scope == "extra" and need.name in side.newly_declared)) and not any(
             suggests(need.name, [word]) for word in side.imported_words
         )
         is_companion = any(suggests(need.name, parts) for parts in beside) and need.scope == "extra"

@@ -29,6 +29,9 @@ class Check:
         self._base = Side(job.change.base, job.root, inventory)
         self._changed = {file.head: file.base for file in job.change.python_files if file.head}
         self._manifests = suspects.changed_manifests(job.change, self._head, self._base)
+        for old, new in self._manifests:
+            known = {need.name for need in old.dependencies} if old else set()
+            self._head.newly_declared |= {need.name for need in new.dependencies} - known
         self._lost = suspects.lost_words(job.change, self._head, self._base)
         self._old_uses = cache(self._base.uses)
         self._old_problems = cache(partial(judge, self._base))

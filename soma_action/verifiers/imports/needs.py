@@ -6,6 +6,7 @@ from itertools import islice
 
 from soma_action.analysis.conditions import UNKNOWN, Target
 from soma_action.system import standard_library
+from soma_action.system.inventory import Inventory
 from soma_action.verifiers.imports.side import NEWEST_PYTHON, Side
 from soma_action.verifiers.imports.uses import Use
 
@@ -32,8 +33,11 @@ def needed_on(side: Side, use: Use) -> frozenset[Target]:
 
 def is_needed_here(side: Side, use: Use) -> bool:
     """Tell whether the use has to work in the project's own environment."""
-    here = side.inventory and _target(side.inventory.minor, side.inventory.platform)
-    return bool(here and _reaching(side, use, frozenset([here]), (use.path,)))
+    return bool(side.inventory and _reaching(side, use, frozenset([target_of(side.inventory)]), (use.path,)))
+
+
+def target_of(inventory: Inventory) -> Target:
+    return _target(inventory.minor, inventory.platform)
 
 
 def minors(targets: frozenset[Target]) -> frozenset[int]:

@@ -30,6 +30,8 @@ class Side:
         self.inventory = inventory
         self.project = Project.of(snapshot)
         self.manifests = Manifests(snapshot)
+        self.newly_declared: set[str] = set()
+        """The distributions that the change adds to a manifest."""
         self.imports = cache(self._imports)
         self.is_shipped = cache(self._is_shipped)
         self.import_words = cache(self._import_words)
