@@ -14,7 +14,7 @@ def downlevel(text: str) -> str:
     """Return the text in older syntax, or unchanged if it is no Python at all."""
     try:
         module = cst.parse_module(text)
-    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError):
         return text
     older = _Older()
     code = module.visit(older).code
@@ -66,10 +66,7 @@ class _Older(cst.CSTTransformer):
 
     def leave_FormattedString(self, original_node: cst.BaseString, updated_node: cst.BaseString) -> cst.BaseExpression:
         """Turn a string with fields into a tuple of its text and its fields."""
-        parts = [
-            f"({_BLANK.code_for_node(cast(cst.CSTNode, part.visit(self)))})"
-            for part in _pieces(original_node)
-        ]
+        parts = [f"({_BLANK.code_for_node(cast(cst.CSTNode, part.visit(self)))})" for part in _pieces(original_node)]
         if isinstance(original_node, cst.ConcatenatedString) and all(
             isinstance(piece, cst.SimpleString) for piece in _pieces(original_node)
         ):

@@ -91,7 +91,7 @@ def _begin_tests(job: "Job", *, traced: bool) -> None:
     if job.suite:
         from soma_action.system.subjects import subjects_of
 
-        job.suite.begin(subjects_of(job.change, job.settings) if traced else [])
+        job.suite.begin(subjects_of(job.change, job.settings) if traced else [], footprint=job.cache)
 
 
 def _crash(error: Exception) -> Crash:

@@ -12,6 +12,7 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.settings import settings_of
 from soma_action.model.errors import UserError
 from soma_action.model.findings import Check
+from soma_action.model.report import Shard
 from soma_action.model.settings import Settings
 from soma_action.system.repository import find_root, read_change
 
@@ -32,6 +33,8 @@ class Options(Struct, frozen=True, kw_only=True):
     mutants: Literal["smart", "all"] | None = None
     budget: float | None = None
     jobs: int | None = None
+    shard: Shard | None = None
+    cache: bool = False
     skip: tuple[Check, ...] = ()
     pytest_args: tuple[str, ...] | None = None
 
@@ -77,6 +80,8 @@ class Session:
                 python=python,
                 suite=suite,
                 jobs=jobs or 1,
+                shard=options.shard,
+                cache=options.cache,
                 progress=progress,
             )
 

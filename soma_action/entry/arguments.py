@@ -28,7 +28,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     check.add_argument("--jobs", type=_count, metavar="N", help="mutants to run at once (default: one a processor)")
     check.add_argument("--budget", type=_seconds, metavar="SECONDS", help="time for mutants (default: 600)")
-    check.add_argument("--no-cache", action="store_true", help="reuse no result of an earlier run")
+    check.add_argument("--no-cache", dest="cache", action="store_false", help="reuse no result of an earlier run")
     check.add_argument(
         "--skip", type=_checks, action="extend", default=[], metavar="CHECK[,CHECK]", help="checks to leave out"
     )

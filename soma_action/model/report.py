@@ -10,6 +10,8 @@ from soma_action.model.findings import Finding, Unmeasured
 
 Verdict = Literal["PASS", "REVISE", "BLOCK"]
 EXIT_STATUS: dict[Verdict, int] = {"PASS": 0, "REVISE": 1, "BLOCK": 3}
+Shard = tuple[int, int]
+"""Which part of the mutants, counted from 1, and of how many."""
 
 
 class Mutation(Struct, frozen=True, kw_only=True):

@@ -58,14 +58,13 @@ def redirect_files(config: Any, run: Run) -> None:
 def redirect_bytecode(run: Run) -> None:
     """pytest keeps bytecode of its own for the modules whose assertions it rewrites."""
     rewrite: Any = sys.modules["_pytest.assertion.rewrite"]
-    usual = getattr(rewrite.get_cache_dir, "usual", rewrite.get_cache_dir)
+    usual = rewrite.get_cache_dir
 
     def get_cache_dir(file: Path) -> Path:
         if run.loading.replaces(str(file)):
             return Path(tempfile.mkdtemp(dir=run.request.folder))
         return Path(run.loading.cache_folder(str(file)) or usual(file))
 
-    get_cache_dir.usual = usual  # type: ignore[attr-defined]
     rewrite.get_cache_dir = get_cache_dir
 
 
@@ -78,11 +77,24 @@ def separate_capture(config: Any) -> None:
                 os.dup2(own.fileno(), stream.tmpfile.fileno(), inheritable=False)  # type: ignore[union-attr]
 
 
-def skip_explaining(item: Any) -> None:
-    """A trial needs only the fact of a failure. Rendering it, or shrinking its example, can outlast the test."""
-    item.repr_failure = item._repr_failure_py = lambda *_, **__: "failed"
+def skip_explaining() -> None:
+    """A trial needs only the fact of a failure. Comparing its values, or shrinking them, can outlast the test."""
+    util: Any = sys.modules["_pytest.assertion.util"]
+    util.assertrepr_compare = lambda *_, **__: []
     if engine := sys.modules.get("hypothesis.internal.conjecture.engine"):
         engine.ConjectureRunner.shrink_interesting_examples = lambda _: None
+
+
+def skip_rendering(item: Any) -> None:
+    item.repr_failure = item._repr_failure_py = lambda *_, **__: "failed"
+
+
+def set_up_fixtures(session: Any, fixtures: list[tuple[int, str]]) -> None:
+    """Set session fixtures up, each as its test would, and keep them."""
+    session._setupstate.setup(session)
+    for test, name in fixtures:
+        session.items[test]._request.getfixturevalue(name)
+        session.items[test]._initrequest()
 
 
 def tear_down(session: Any) -> None:

@@ -30,13 +30,13 @@ def attach() -> None:
     except OSError:  # the run is over, or belongs to another user
         return
     targets = Targets(request)
-    loading = Loading(request, targets)
+    loading = Loading()
+    loading.install(request, targets)
     if sys.argv and loading.replaces(sys.argv[0]):
         import subprocess
 
         flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
         os.execv(sys.executable, [sys.executable, *flags, "-c", _RUN_SCRIPT, *sys.argv])
-    loading.install()
     Guard().watch(request, lambda: request.note("shared"))
     if request.watch:
         start_tracer(request, targets, descendant=True)

@@ -11,6 +11,7 @@ import sys
 
 from . import journal
 from .request import Request
+from .targets import is_library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,14 +32,15 @@ _CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "shutil.rmtree": [(0, None)],
 }
 _STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.posix_spawn"}
-_EVENTS = {"open", "sqlite3.connect", "socket.bind", "socket.connect", *_CHANGES, *_STARTS_A_PROGRAM}
+_CONNECTS = {"sqlite3.connect", "socket.bind", "socket.connect"}
+_EVENTS = {"open", "import", "os.fork", *_CONNECTS, *_CHANGES, *_STARTS_A_PROGRAM}
+# `ctypes` and `platform` ask these about the machine, and libraries use those at import.
+_HARMLESS_PROGRAMS = {"ldconfig", "uname", "file"}
 
 
 class Guard:
     def __init__(self) -> None:
-        self._request = Request()
-        self._share: Callable[[], None] = lambda: None
-        self._seen: set[str] = set()
+        self.watch(Request(), lambda: None)
         self._serves = False
         self._busy = False
 
@@ -50,29 +52,51 @@ class Guard:
 
     def watch(self, request: Request, share: Callable[[], None]) -> None:
         """An audit hook cannot be removed, so a forked run takes over its parent's."""
-        self._request, self._share, self._seen = request, share, set()
+        self._request, self._share = request, share
+        self._seen: set[str] = set()
+        self.touches = 0
+        """How often the run has reached out of its process, even to a file of its own."""
+        self.programs = 0
+        self.reads: set[str] = set()
 
     def _on_event(self, event: str, args: Any) -> None:
         if event == "open":
             if args[2] & _WRITING:
                 self._change(args[0], follow=True)
-            elif self._request.written and self._absolute(args[0], follow=True) in self._request.written:
-                self._share()
+            if self._request.footprint or self._request.written:
+                self._read(args[0])
+        elif event == "import":
+            if args[1]:  # an extension module, which no `open` announces
+                self._read(args[1])
         elif event in _CHANGES:
             for path, folder in _CHANGES[event]:
                 if folder is None or args[folder] in (None, -1):
                     self._change(args[path], creates=event == "os.mkdir")
         elif event == "sqlite3.connect":
             name = os.fsdecode(args[0])
+            file = name.removeprefix("file:").partition("?")[0]
             if name and ":memory:" not in name and "mode=memory" not in name and "mode=ro" not in name:
-                self._change(name.removeprefix("file:").partition("?")[0], follow=True)
-        elif event in _STARTS_A_PROGRAM:
-            if not is_python(args[0]):  # a Python child has a guard of its own
+                self._change(file, follow=True)
+            self._read(file)
+        elif event.startswith("socket."):
+            self.touches += 1
+            if event == "socket.bind" and isinstance(args[1], tuple) and args[1][1:2] == (0,):
+                self._serves = True  # on a port of its own, which is what it will connect to
+            elif event == "socket.bind" or not self._serves:
                 self._share()
-        elif event == "socket.bind" and isinstance(args[1], tuple) and args[1][1:2] == (0,):
-            self._serves = True  # on a port of its own, which is what it will connect to
-        elif event == "socket.bind" or not self._serves:
-            self._share()
+        elif event == "os.fork" or os.fsdecode(args[0]).rpartition("/")[2] not in _HARMLESS_PROGRAMS:
+            self.touches += 1
+            self.programs += 1
+            if event != "os.fork" and not is_python(args[0]):  # a Python child has a guard of its own
+                self._share()
+
+    def _read(self, name: Any) -> None:
+        if isinstance(name, str) and is_library(name):
+            return
+        if path := self._absolute(name, follow=True):
+            self.reads.add(path)
+            if path in self._request.written:
+                self._share()
 
     def _absolute(self, path: Any, *, follow: bool) -> str:
         try:
@@ -87,11 +111,10 @@ class Guard:
 
     def _change(self, name: Any, *, follow: bool = False, creates: bool = False) -> None:
         request, path = self._request, self._absolute(name, follow=follow)
-        if not path or f"{path}/".startswith((f"{request.temp}/", f"{request.folder}/")):
+        if not path or (os.path.isdir(path) and (creates or follow)):
             return
-        if request.base and path.startswith(f"{request.base}/"):
-            return
-        if os.path.isdir(path) and (creates or follow):
+        self.touches += 1
+        if any(own and f"{path}/".startswith(f"{own}/") for own in (request.temp, request.folder, request.base)):
             return
         self._share()
         self._busy = True

@@ -11,7 +11,7 @@ from .targets import Targets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from typing import Any
 
@@ -22,11 +22,12 @@ _real_compile = builtins.compile
 
 
 class Loading:
-    def __init__(self, request: Request, targets: Targets) -> None:
-        self._request = request
-        self._targets = targets
+    def __init__(self) -> None:
+        self.before_target: Callable[[], None] = lambda: None
+        """Called when a target is about to be imported."""
 
-    def install(self) -> None:
+    def install(self, request: Request, targets: Targets) -> None:
+        self._request, self._targets = request, targets
         _machinery.cache_from_source = self._cache_path
         if self._request.sources or self._request.trial:  # a control differs from its mutant in nothing else
             builtins.compile = self._compile
@@ -46,6 +47,8 @@ class Loading:
 
     def _cache_path(self, path: Any, *args: Any, **kwargs: Any) -> Any:
         filename = os.fspath(path)
+        if self._targets.locate(filename):
+            self.before_target()
         if self.replaces(filename):
             raise NotImplementedError  # how importlib is told to neither read nor write bytecode
         usual = _real_cache_path(path, *args, **kwargs)

@@ -6,11 +6,10 @@ import importlib.util
 import os
 import sys
 
-from .channel import Channel, can_fork, serve_forks, shared_descriptors
-from .guard import Guard
+from .channel import Channel
 from .request import Request
 from .run import Run
-from .targets import Targets
+from .targets import Targets, loaded_files
 
 
 def main() -> int:
@@ -26,13 +25,7 @@ def main() -> int:
         return 1
     for descriptor in request.servers.values():
         os.set_inheritable(descriptor, False)
-    if "cold" in request.servers and can_fork(shared_descriptors()):
-        inherited = [channel.descriptor, request.servers["warm"]]
-        if forked := serve_forks(request.servers["cold"], lambda: _close(inherited)):
-            channel, request = forked, forked.receive()
-    elif "cold" in request.servers:
-        os.close(request.servers["cold"])
-    run = Run(channel, request, Guard())
+    run = Run(channel, request)
     if request.trial:
         run.allow(request.seconds[0])
 
@@ -48,19 +41,13 @@ def main() -> int:
     version = sys.version_info
     channel.send("started", version=version[:3], platform=sys.platform, implementation=sys.implementation.name)
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *request.args]
-    return pytest.main(request.args, plugins=[Plugin(run)])
-
-
-def _close(descriptors: list[int]) -> None:
-    for descriptor in descriptors:
-        os.close(descriptor)
+    plugin = Plugin(run)
+    return pytest.main(request.args, plugins=[plugin, plugin.tester])
 
 
 def _loaded_too_early(request: Request) -> bool:
     """The project may be one that pytest itself imports."""
-    targets = Targets(request)
-    files = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
-    return "--preload" in sys.argv and any(targets.locate(file) for file in files if isinstance(file, str))
+    return "--preload" in sys.argv and any(map(Targets(request).locate, loaded_files()))
 
 
 if __name__ == "__main__":

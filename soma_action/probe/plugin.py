@@ -1,11 +1,14 @@
-"""The pytest plugin: it reports the collection, leaves a warm server behind, and runs the tests it is asked to."""
+"""The pytest plugin: it reports the collection, leaves fork servers behind, and has the wanted tests run.
+
+Three moments of the first run are frozen as servers. `cold` is just before any changed file is loaded, `warm` is
+after collection, and `primed` is a warm fork in which the session's fixtures have been set up.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import gc
 import os
-import sys
 import time
 from collections.abc import Generator
 from pathlib import Path
@@ -14,32 +17,31 @@ from typing import Any
 import pytest
 
 from . import adjustments
-from .channel import Channel, can_fork, serve_forks, shared_descriptors
+from .channel import can_fork, serve_forks, shared_descriptors
 from .failures import describe
 from .names import find_again
-from .run import Run, peak_memory
+from .run import Run
 from .swap import LiveFunctions, Unswappable
+from .tester import Tester
 
 Wrapper = Generator[None, Any, None]
-# These talk to a server from C, where no audit hook sees them.
-_NATIVE_CLIENTS = {"psycopg2", "psycopg", "MySQLdb", "pyodbc", "oracledb", "zmq", "grpc", "pylibmc", "duckdb", "lmdb"}
 
 
 class Plugin:
     def __init__(self, run: Run) -> None:
+        self.tester = Tester(run)
         self._run = run
+        self._servers = dict(run.request.servers)
         self._descriptors = shared_descriptors()
-        self._tree = run.request.base or run.request.root
-        self._wanted = {Path(self._tree, file) for file in run.request.files or ()}
-        self._wanted |= {folder for file in self._wanted for folder in file.parents}
-        self._errors: dict[str, BaseException] = {}
-        self._reports: list[Any] = []
-        self._wide_setup = 0.0
+        self._config: pytest.Config | None = None
+        self._wanted = self._wanted_paths()
         self._live: LiveFunctions | None = None
         adjustments.redirect_bytecode(run)
+        run.loading.before_target = self._leave_cold_server
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        self._config = early_config
         adjustments.neutralise(early_config.known_args_namespace)
         yield
 
@@ -51,79 +53,96 @@ class Plugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        if self._run.request.files is None or collection_path.name == "__init__.py":
+        return None if self._is_wanted(collection_path) else True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> pytest.CollectReport | None:
+        """A cold fork learns which files it needs only after their folder has been listed."""
+        path = collector.path
+        if not isinstance(collector, pytest.File) or self._is_wanted(path) or collector.session.isinitpath(path):
             return None
-        return None if collection_path in self._wanted or collection_path.resolve() in self._wanted else True
+        return pytest.CollectReport(collector.nodeid, "passed", None, [])
 
     def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         if report.when == "collect":
-            failure = describe(call.excinfo.value, report, self._tree)
+            failure = describe(call.excinfo.value, report, self._run.tree)
             self._run.channel.send("uncollectable", name=self._name(node), path=self._path(node.path), failure=failure)
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self, call: Any) -> Wrapper:
-        report = (yield).get_result()
-        if report.failed and call.excinfo:
-            self._errors.setdefault(report.when, call.excinfo.value)
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        self._reports.append(report)
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
-        """A trial may have to pay for any wide fixture in its first test."""
-        if fixturedef.scope == "function":
-            yield
-            return
-        before = sum(os.times()[:2])
-        yield
-        self._wide_setup += sum(os.times()[:2]) - before
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         run = self._run
         if session.config.option.collectonly:
             raise pytest.UsageError("--collect-only runs no test")
+        self._close_servers("cold")
         names = [self._name(item) for item in session.items]
-        warm = "warm" in run.request.servers and can_fork(self._descriptors)
-        paths = {file: self._path(file) for file in {item.path for item in session.items}}
-        places = [] if run.request.trial else [(paths[item.path], item.location[1]) for item in session.items]
-        run.channel.send(
-            "collected", names=names, places=places, points=run.take_points(), warm=warm, seconds=time.process_time()
-        )
-        if warm and (channel := serve_forks(run.request.servers["warm"], self._prepare_server)):
-            self._serve_trial(channel, session)
+        warm = "warm" in self._servers and can_fork(self._descriptors)
+        self._report_collection(session, names, warm)
+        if warm and self._serve("warm"):
+            self._serve_trial(session)
+        self._close_servers(*self._servers)
         if run.request.servers:
             run.channel.wait()  # what collection wrote is set apart from what the tests will write
-            run.request.temp = os.environ["TMPDIR"] = sys.modules["tempfile"].tempdir = f"{run.request.scratch}/tmp"  # type: ignore[attr-defined]
+            run.use_temp(f"{run.request.scratch}/tmp")
             run.request.save()
         tests = run.request.tests
         found = range(len(names)) if tests is None else find_again(((name, nth) for _, name, nth in tests), names)
-        self._run_tests(session, [(step, session.items[at]) for step, at in enumerate(found) if at is not None])
+        self.tester.run_tests(session, [(step, session.items[at]) for step, at in enumerate(found) if at is not None])
         if run.request.servers:
             run.channel.wait()  # the servers' forks still need whatever pytest would now tear down
         gc.freeze()  # pytest's closing collections would walk the whole heap
         return True
 
-    def _prepare_server(self) -> None:
-        run = self._run
-        os.close(run.channel.descriptor)
-        if run.tracer:
-            run.tracer.stop()
-        run.guard.watch(run.request, lambda: None)
-        self._live = LiveFunctions(run.request, run.targets)
+    def _report_collection(self, session: pytest.Session, names: list[str], warm: bool) -> None:
+        run, items = self._run, [] if self._run.request.trial else session.items
+        paths = {file: self._path(file) for file in {item.path for item in items}}
+        run.channel.send(
+            "collected",
+            names=names if items else [],
+            places=[(paths[item.path], item.location[1]) for item in items],
+            points=run.take_points(),
+            footprint=run.footprint() if items else None,
+            warm=warm,
+            seconds=time.process_time(),
+        )
 
-    def _serve_trial(self, channel: Channel, session: pytest.Session) -> None:
+    def _leave_cold_server(self) -> None:
+        """A fork of this moment is as good as a fresh process, if nothing has happened outside the process yet."""
+        run = self._run
+        is_fresh = run.tracer and not run.tracer.has_met_a_target and not run.guard.touches
+        if "cold" in self._servers and is_fresh and can_fork(self._descriptors) and self._serve("cold"):
+            self._wanted = self._wanted_paths()
+            run.allow(run.request.seconds[0])
+        self._close_servers("cold")
+
+    def _serve(self, lane: str) -> bool:
+        """Leave a server behind. Return True in each of its forks, which has then taken over its own request."""
+        run = self._run
+
+        def prepare() -> None:
+            run.pause()
+            self._close_servers(*(other for other in self._servers if (lane, other) != ("warm", "primed")))
+            if lane != "cold":
+                self._live = LiveFunctions(self._live.targets if self._live else run.targets)
+
+        if not (channel := serve_forks(self._servers.pop(lane), prepare)):
+            return False
+        run.begin(channel, channel.receive())
+        if self._config:
+            adjustments.redirect_files(self._config, run)
+            adjustments.separate_capture(self._config)
+        return True
+
+    def _serve_trial(self, session: pytest.Session) -> None:
+        request = self._run.request
         try:
-            request = channel.receive()
-            run = self._run = Run(channel, request, self._run.guard)
-            adjustments.redirect_bytecode(run)
-            adjustments.redirect_files(session.config, run)
-            adjustments.separate_capture(session.config)
+            if request.primers:
+                self._prime(session)
+                return
             for swap in request.swaps:
                 if self._live and self._live.swap(*swap):
                     request.note("loaded", request.targets[swap[0]][0])
-            self._run_tests(session, [(step, session.items[test[0]]) for step, test in enumerate(request.tests or ())])
+            steps = [(step, session.items[test[0]]) for step, test in enumerate(request.tests or ())]
+            self.tester.run_tests(session, steps)
         except Unswappable:
             request.note("unswappable")
         except SyntaxError:
@@ -131,45 +150,35 @@ class Plugin:
         finally:
             os._exit(0)
 
-    def _run_tests(self, session: pytest.Session, steps: list[tuple[int, pytest.Item]]) -> None:
-        run, request = self._run, self._run.request
-        for (step, item), following in zip(steps, [*(item for _, item in steps[1:]), None]):
-            if request.trial:
-                adjustments.skip_explaining(item)
-                if request.tests and request.tests[step][0] in request.exclusive:
-                    run.share()
-                run.allow(request.seconds[step + 1])
-            else:
-                run.shared = False
-            if request.twice:
-                self._run_one(item, item.parent)
-                run.take_points()
-            result = self._run_one(item, following)
-            points = run.take_points() if run.tracer or not request.trial else []
-            run.channel.send("result", step=step, points=points, shared=run.shared, **result)
-            if request.trial and result["outcome"] == "failed":
-                with contextlib.suppress(Exception):
-                    adjustments.tear_down(session)
-                break
+    def _prime(self, session: pytest.Session) -> None:
+        """Forks can share a fixture only if all of it lies in memory."""
+        run, descriptors = self._run, shared_descriptors()
+        run.allow(run.request.seconds[0])
+        adjustments.set_up_fixtures(session, run.request.primers)
         run.allow(0)
-        native = any(name in sys.modules for name in _NATIVE_CLIENTS)
-        run.channel.send("done", wide_setup=self._wide_setup, memory=peak_memory(), native_client=native)
+        if not run.guard.touches and can_fork(descriptors):
+            points, footprint = run.take_points(), run.footprint()
+            if self._serve("primed"):
+                self._serve_trial(session)
+            run.channel.send("collected", names=[], places=[], points=points, footprint=footprint, warm=True, seconds=0)
 
-    def _run_one(self, item: pytest.Item, following: Any) -> dict[str, Any]:
-        self._errors, self._reports = {}, []
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-        reports = self._reports
-        result: dict[str, Any] = {"outcome": "passed", "seconds": sum(report.duration for report in reports)}
-        if failed := next((report for report in reports if report.failed), None):
-            result.update(outcome="failed", failure=describe(self._errors.get(failed.when), failed, self._tree))
-        elif not reports:
-            result.update(outcome="failed", failure={"kind": "Silence", "message": "it never reported", "text": ""})
-        elif any(report.skipped and not hasattr(report, "context") for report in reports):  # not just a subtest
-            result["outcome"] = "xfailed" if any(hasattr(report, "wasxfail") for report in reports) else "skipped"
-        return result
+    def _close_servers(self, *lanes: str) -> None:
+        for lane in lanes:
+            with contextlib.suppress(KeyError):
+                os.close(self._servers.pop(lane))
+
+    def _wanted_paths(self) -> set[Path] | None:
+        if (files := self._run.request.files) is None:
+            return None
+        paths = {Path(self._run.tree, file) for file in files}
+        return paths | {folder for path in paths for folder in path.parents}
+
+    def _is_wanted(self, path: Path) -> bool:
+        wanted = self._wanted
+        return wanted is None or path.name == "__init__.py" or path in wanted or path.resolve() in wanted
 
     def _name(self, node: Any) -> str:
         return str(node.config.cwd_relative_nodeid(node.nodeid))
 
     def _path(self, file: Path) -> str:
-        return os.path.relpath(os.path.join(os.path.realpath(file.parent), file.name), self._tree)
+        return os.path.relpath(os.path.join(os.path.realpath(file.parent), file.name), self._run.tree)

@@ -41,7 +41,11 @@ class Request:
         self.tests: list[tuple[int, str, int]] | None = None
         """Run only these, in this order: position in the first collection, name, position among its siblings."""
         self.servers: dict[str, int] = {}
-        """Descriptors on which to serve forks: `cold` before the project loads, `warm` once tests are collected."""
+        """Descriptors on which to serve forks, by lane."""
+        self.primers: list[tuple[int, str]] = []
+        """Session fixtures to set up before serving as `primed`, each with a test that can ask for it."""
+        self.footprint = False
+        """Report what the result depends on."""
         self.trial = False
         """A mutant or its control: it is guarded and limited, and stops at the first failure."""
         self.twice = False

@@ -26,23 +26,51 @@ class Overran(BaseException):
 
 
 class Run:
-    def __init__(self, channel: Channel, request: Request, guard: Guard) -> None:
+    def __init__(self, channel: Channel, request: Request) -> None:
+        self.guard = Guard()
+        self.loading = Loading()
+        self.begin(channel, request)
+
+    def begin(self, channel: Channel, request: Request) -> None:
+        """Take up a request. A fork calls this again, with its own."""
         self.channel = channel
         self.request = request
-        self.guard = guard
+        self.tree = request.base or request.root
         self.targets = Targets(request)
-        self.loading = Loading(request, self.targets)
         self.shared = False
         self._claiming = threading.RLock()
         self._overran = False
         self._notes = os.open(f"{request.folder}/notes", os.O_RDONLY | os.O_CREAT, 0o600)
-        os.environ["TMPDIR"] = tempfile.tempdir = request.temp
+        self.use_temp(request.temp)
         pass_on(request)
-        self.loading.install()
-        guard.watch(request, self.share)
+        self.loading.install(request, self.targets)
+        self.guard.watch(request, self.share)
         if request.trial:
             _limit_memory(request.memory)
-        self.tracer: Tracer | None = start_tracer(request, self.targets) if request.watch else None
+        is_traced = request.watch or request.footprint
+        self.tracer: Tracer | None = start_tracer(request, self.targets) if is_traced else None
+
+    def pause(self) -> None:
+        """Let go, in a process that is to be a server."""
+        os.close(self.channel.descriptor)
+        os.close(self._notes)
+        if self.tracer:
+            self.tracer.stop()
+        self.guard.watch(self.request, lambda: None)
+
+    def use_temp(self, folder: str) -> None:
+        self.request.temp = os.environ["TMPDIR"] = tempfile.tempdir = folder
+
+    def footprint(self) -> list[tuple[str, str]] | None:
+        """Return the functions run and the files read so far, outside libraries; or None if that is not known.
+
+        A file that was read has no function's name. Reading a module in order to run it does not count.
+        """
+        if not (self.request.footprint and self.tracer and self.tracer.is_whole()) or self.guard.programs:
+            return None
+        functions = list(self.tracer.functions)
+        modules = {file for file, name in functions if name == "<module>"}
+        return [*functions, *((file, "") for file in self.guard.reads - modules)]
 
     def share(self) -> None:
         """Say that something shared is about to be used. A trial waits here until no other is using any."""

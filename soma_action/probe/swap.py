@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 
 from .loading import FUTURE_FLAGS
-from .request import Request
 from .targets import Targets
 
 
@@ -20,12 +19,14 @@ class Unswappable(Exception):
 class LiveFunctions:
     """The loaded functions of the target files. Built once in the warm server, and used by each of its forks."""
 
-    def __init__(self, request: Request, targets: Targets) -> None:
+    def __init__(self, targets: Targets) -> None:
+        self.targets = targets
         self._functions: dict[str, list[FunctionType]] = {}
+        gc.unfreeze()  # or what an earlier server froze would not be listed
         for item in gc.get_objects():
             if type(item) is FunctionType and (path := targets.locate(item.__code__.co_filename)):
                 self._functions.setdefault(path, []).append(item)
-        self._modules = {path: _compile(request.targets[path][2], path, 0) for path in self._functions}
+        self._modules = {path: _compile(targets.contents[path], path, 0) for path in self._functions}
 
     def swap(self, path: str, line: int, name: str, classes: list[str], text: str) -> bool:
         """Return whether anything was swapped. If not, the import hook serves the mutant when it is loaded."""
@@ -38,20 +39,27 @@ class LiveFunctions:
         if not live:
             return False
         tree = _function_alone(text, line, classes)
+        _keep_closures(tree, family)
         new = _find(_compile(tree, live[0].__code__.co_filename, old.co_flags & FUTURE_FLAGS), name, line)
         pairs = dict(_pairs(old, new))
         for function in live:
             # Code that differs from the file's was rewritten, by a type checker's decorator for instance.
             code = pairs.get(function.__code__)
-            if code is None or code.co_freevars not in ((), function.__code__.co_freevars):
+            if code is None or code.co_freevars != function.__code__.co_freevars:
                 raise Unswappable
-            function.__code__ = code if code.co_freevars or not function.__closure__ else _with_cells(code, function)
+            function.__code__ = code
         return True
 
 
-def _with_cells(code: CodeType, function: FunctionType) -> CodeType:
-    """An emptied body needs none of its closure, but must still declare it."""
-    return code.replace(co_freevars=function.__code__.co_freevars)
+def _keep_closures(tree: ast.Module, family: list[CodeType]) -> None:
+    """A function must declare all of its closure, even a variable whose only use the mutant has removed."""
+    free = {(code.co_name, code.co_firstlineno): code.co_freevars for code in family if code.co_freevars}
+    for node in ast.walk(tree) if free else ():
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            line = min(part.lineno for part in (node, *node.decorator_list))
+            if names := free.get((node.name, line)):
+                after_docstring = int(ast.get_docstring(node, clean=False) is not None)
+                node.body.insert(after_docstring, ast.copy_location(ast.Nonlocal(list(names)), node.body[0]))
 
 
 def _compile(source: bytes | ast.Module, filename: str, flags: int) -> CodeType:

@@ -3,13 +3,29 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from .request import Request
+
+_OURS_AND_STANDARD = ("<", os.path.dirname(__file__) + "/", os.path.dirname(os.__file__) + "/")
+
+
+def is_library(filename: str) -> bool:
+    """Tell what no edit of a project changes: generated code, the probe, and all that is installed."""
+    return filename.startswith(_OURS_AND_STANDARD) or "-packages/" in filename
+
+
+def loaded_files() -> list[str]:
+    """Return the files of the loaded modules, without waking a lazy one."""
+    modules = [module for module in list(sys.modules.values()) if issubclass(type(module), type(sys))]
+    files = (object.__getattribute__(module, "__dict__").get("__file__") for module in modules)
+    return [file for file in files if isinstance(file, str)]
 
 
 class Targets:
     def __init__(self, request: Request) -> None:
         self._request = request
+        self.contents = {path: content for path, (_, _, content) in request.targets.items()}
         self._by_name: dict[str, list[str]] = {}
         for path in request.targets:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)

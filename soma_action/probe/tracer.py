@@ -11,7 +11,7 @@ import sys
 
 from .points import EXIT, LINES_PER_FILE
 from .request import Request
-from .targets import Targets
+from .targets import Targets, is_library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +49,9 @@ class Tracer:
         self._points: set[int] = set()
         self._origins: dict[int, int] = {}
         self._running = False
+        self.has_met_a_target = False
+        self.functions: set[tuple[str, str]] = set()
+        """The file and name of each function that has started, outside libraries, if a footprint is wanted."""
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
 
@@ -63,13 +66,23 @@ class Tracer:
         points, self._points = self._points, set()
         return points
 
+    def is_whole(self) -> bool:
+        """False if the tests have taken tracing away."""
+        return True
+
     def _forked(self) -> None:
         if self._running:
             self._descendant = True
             self.take()
 
+    def _is_in_footprint(self, code: CodeType) -> bool:
+        return self._request.footprint and not is_library(code.co_filename)
+
     def _file_of(self, code: CodeType) -> _File | None:
+        if self._is_in_footprint(code):
+            self.functions.add((code.co_filename, code.co_name))
         path = self._targets.locate(code.co_filename)
+        self.has_met_a_target = self.has_met_a_target or bool(path)
         return self._files.get(self._request.targets[path][0]) if path else None
 
     def _reach(self, file: _File, line: int) -> int:
@@ -170,13 +183,13 @@ class _SetTrace(Tracer):
                 return None
             if id(code) not in tracers:
                 file = self._file_of(code)
-                if file is None:
+                if file is None and not self._is_in_footprint(code):
                     unwatched.add(code.co_filename)
                     return None
-                tracers[id(code)] = code, self._line_tracer(file, code)
+                tracers[id(code)] = code, file and self._line_tracer(file, code)
             return tracers[id(code)][1]
 
-        self._on_call = on_call
+        self._on_call, self._was_removed = on_call, False
         threading.settrace(on_call)
         sys.settrace(on_call)
 
@@ -188,8 +201,12 @@ class _SetTrace(Tracer):
         sys.settrace(None)
 
     def take(self) -> set[int]:
+        self._was_removed = not self.is_whole()
         sys.settrace(self._on_call)  # a test, or a RecursionError, may have removed it
         return super().take()
+
+    def is_whole(self) -> bool:
+        return not self._was_removed and sys.gettrace() is self._on_call
 
     def _line_tracer(self, file: _File, code: CodeType) -> Any:
         import dis

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from soma_action.analysis.change import Change
 from soma_action.model.findings import Check
+from soma_action.model.report import Shard
 from soma_action.model.settings import Settings
 from soma_action.verifiers.table import VERIFIERS
 
@@ -28,6 +29,8 @@ class Job:
     suite: "Runner | None" = None
     """None when no test is to run."""
     jobs: int = 1
+    shard: Shard | None = None
+    cache: bool = False
     progress: Callable[[str], None] = lambda _: None
 
     @cached_property

@@ -37,11 +37,18 @@ class Candidate:
     def in_header(self) -> bool:
         return self.statement in self.logic.headers and self.operator != EMPTIED
 
+    @property
+    def is_swappable(self) -> bool:
+        """Whether it lies in the code of a function, which can be replaced after its module has run."""
+        unit = self.logic.changed.unit
+        return unit.outermost is not None and not (self.in_header and unit.node is unit.outermost)
+
 
 def candidates_of(logic: Logic, *, smart: bool, old_lines: frozenset[str] = frozenset()) -> list[Candidate]:
     """`old_lines` are the file's stripped lines on the base: in a long table, `smart` leaves the old rows alone."""
     source, subject = logic.subject.source, logic.subject
     found: list[tuple[int, int, str, Edit]] = []
+    dropped: set[Edit] = set()
     complaints = _lines_before_complaints(logic)
     for first in sorted([*logic.headers, *logic.lines]):
         last = subject.last_line(first)
@@ -50,10 +57,12 @@ def candidates_of(logic: Logic, *, smart: bool, old_lines: frozenset[str] = froz
         for variant in variants_of(lines, complains=first in complaints):
             is_old_row = len(lines) > _LONG_STATEMENT and fresh and variant.offset not in fresh
             leaves_a_module = variant.operator == "keyword" and not logic.is_function and "break" in lines[0]
-            if not leaves_a_module and not (smart and (variant.arid or is_old_row)):
+            if not leaves_a_module:
                 found.append((first, first + variant.offset, variant.operator, Edit(first, last, variant.lines)))
+                if smart and (variant.arid or is_old_row):
+                    dropped.add(found[-1][3])
     found += _dropped_cases(logic)
-    if logic.lines and logic.entry and (found or not smart) and (edit := _emptied(logic)):
+    if logic.lines and logic.entry and (len(found) > len(dropped) or not smart) and (edit := _emptied(logic)):
         found = [(logic.entry, logic.lines[0], EMPTIED, edit), *(each for each in found if each[3] != edit)]
 
     candidates = []
@@ -64,7 +73,8 @@ def candidates_of(logic: Logic, *, smart: bool, old_lines: frozenset[str] = froz
         about = "\0".join([operator, *("".join("".join(lines).split()) for lines in texts)])
         seen[about] += 1
         mutant_id = handle(source.path, logic.symbol, _role(logic), about, str(seen[about]), length=8)
-        candidates.append(Candidate(mutant_id, logic, statement, line, operator, edit))
+        if whole not in dropped or operator == EMPTIED:  # only now, so that a mutant has one id in both modes
+            candidates.append(Candidate(mutant_id, logic, statement, line, operator, edit))
     return candidates
 
 

@@ -19,6 +19,7 @@ from soma_action.analysis.change import Snapshot
 from soma_action.model.errors import UserError
 from soma_action.system.environment.leftovers import tidied
 from soma_action.system.environment.recipe import Recipe, recipe_for
+from soma_action.system.results import cache_folder
 
 _STAMP = "soma-complete.json"
 """Written last, so an environment without it is one whose build was cut short."""
@@ -29,7 +30,7 @@ _OWN_ENVIRONMENT = "make the environment yourself and name it with `--python` (i
 
 def built_python(root: Path, directory: str, snapshot: Snapshot, progress: Callable[[str], None]) -> Path:
     recipe = recipe_for(root, directory, snapshot)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "soma" / "environments"
+    cache = cache_folder("environments")
     # An editable install belongs to one work tree, and two builds in one tree would trip over each other's files.
     shelf = cache / _key(os.fsencode(root))
     environment = shelf / _key(msgspec.json.encode(recipe))

@@ -102,10 +102,13 @@ class Conversation:
             case "collected":
                 record.collected, record.names, record.places = True, event["names"], event["places"]
                 record.import_points, record.warm = set(event["points"]), event["warm"]
-                record.collect_seconds = event["seconds"]
+                record.collect_seconds, record.footprint = event["seconds"], event["footprint"]
             case "done":
                 record.end, record.wide_setup, record.memory = "done", event["wide_setup"], event["memory"]
-                record.native_client = event["native_client"]
+                record.native_client, record.primers = event["native_client"], event["primers"]
+                record.libraries = event["libraries"]
+                if self._request.trial:
+                    record.footprint = event["footprint"]
             case "preloaded":
                 raise Preloaded
             case "unfit":

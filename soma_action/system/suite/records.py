@@ -22,6 +22,9 @@ class Failure(Struct, frozen=True):
     function: str | None = None
 
 
+Lane = Literal["cold", "warm", "primed"]
+"""Where a trial starts: before any changed file is loaded, after collection, or after the session's fixtures."""
+
 DIED, HUNG = "the process ended", "it did not finish"
 
 
@@ -32,6 +35,8 @@ class Result(Struct, frozen=True):
     points: list[int] = []
     shared: bool = False
     """It used something that another run could collide on."""
+    heavy: bool = False
+    """It starts a process or draws many examples, so another test is likely to be quicker."""
     failure: Failure | None = None
 
 
@@ -58,6 +63,12 @@ class Record:
     warm: bool = False
     collect_seconds: float = 0
     wide_setup: float = 0
+    primers: list[tuple[int, str]] = field(default_factory=list)
+    """The session fixtures that live in memory alone, each with the step that set it up."""
+    footprint: list[tuple[str, str]] | None = None
+    """The functions and files on which a trial, or the baseline's collection, depended. None if that is not known."""
+    libraries: list[str] = field(default_factory=list)
+    """The installed modules that it loaded, if a footprint was wanted."""
     memory: int = 0
     shared: bool = False
     native_client: bool = False

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from soma_action.analysis.change import Change
 from soma_action.model.settings import Settings
@@ -16,7 +16,7 @@ from soma_action.probe import journal
 from soma_action.probe.request import Request
 from soma_action.system.suite.checkout import check_out
 from soma_action.system.suite.conversation import Conversation, Preloaded
-from soma_action.system.suite.records import Record, Result
+from soma_action.system.suite.records import Lane, Record, Result
 from soma_action.system.suite.sandbox import Sandbox
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Runner:
         self._root, self._change, self._settings, self._progress = root, change, settings, progress
         self._started = time.time()
         self._sandbox = Sandbox(python)
+        self.scratch = self._sandbox.scratch
         self._turn = threading.Lock()
         self._serving = threading.Lock()
         self._unsettled: list[str] = []
@@ -45,17 +46,17 @@ class Runner:
         self.patience = min(settings.test_timeout, max(settings.budget, _LEAST_PATIENCE))
         """Seconds that collection, or any one test, may take."""
         self._collection_folder, self._folder = self._sandbox.new_folder(), self._sandbox.new_folder()
-        self._servers = {lane: socket.socketpair() for lane in ("cold", "warm")}
+        self._servers = {lane: socket.socketpair() for lane in get_args(Lane)}
         try:
             self._line = self._spawn_first("--preload")
         except BaseException:
             self.close()
             raise
 
-    def begin(self, subjects: Sequence["Subject"]) -> None:
+    def begin(self, subjects: Sequence["Subject"], *, footprint: bool = False) -> None:
         """Run the whole suite in the background, tracing the subjects."""
         self.subjects = subjects
-        self._baseline = self._background.submit(self._run_baseline)
+        self._baseline = self._background.submit(self._run_baseline, footprint and bool(subjects))
 
     @property
     def baseline(self) -> Record:
@@ -82,12 +83,12 @@ class Runner:
         return self._run_through(tree, fields)
 
     def trial(
-        self, tests: Sequence[int], *, cold: bool, patience: Callable[[Record], float], deadline: float, **fields: Any
+        self, tests: Sequence[int], *, lane: Lane, patience: Callable[[Record], float], deadline: float, **fields: Any
     ) -> Record:
-        """Run tests in a guarded process: a fork of the warm server, or a cold one that collects them itself."""
+        """Run tests in a guarded process: a fork of the lane's server, or else a fresh one."""
         request = self._request(**self._selection(tests) | fields, trial=True, **self._shared_state)
         request.temp = request.folder
-        line = self._fork("cold" if cold else "warm") or self._spawn(self._root, request)
+        line = self._fork(lane) or self._spawn(self._root, request)
         conversation = Conversation(self._sandbox, line, request, self._turn)
         if self.baseline.native_client:
             conversation.take_turn()
@@ -95,7 +96,7 @@ class Runner:
             for _ in conversation.follow(patience, deadline):
                 pass
         finally:
-            conversation.close(let_pytest_finish=cold)
+            conversation.close(let_pytest_finish=lane == "cold" and conversation.record.shared)
         return conversation.record
 
     def settle(self) -> None:
@@ -122,11 +123,11 @@ class Runner:
             "watch": {subject.number: subject.watch_plan() for subject in self.subjects},
         }
 
-    def _run_baseline(self) -> Record:
+    def _run_baseline(self, footprint: bool) -> Record:
         servers = {lane: theirs.fileno() for lane, (_, theirs) in self._servers.items()} if self.subjects else {}
         temp = f"{self._collection_folder}/tmp"
         os.mkdir(temp)
-        request = self._request(folder=self._folder, temp=temp, servers=servers, **self.tracing)
+        request = self._request(folder=self._folder, temp=temp, servers=servers, footprint=footprint, **self.tracing)
         try:
             record = self._follow_baseline(request)
         except Preloaded:
@@ -188,7 +189,7 @@ class Runner:
         return conversation.record
 
     def _request(self, **fields: Any) -> Request:
-        scratch = self._sandbox.scratch
+        scratch = self.scratch
         os.makedirs(f"{scratch}/tmp", exist_ok=True)
         usual = {"scratch": scratch, "temp": f"{scratch}/tmp", "root": str(self._root), "started": self._started}
         folder = fields.pop("folder", None) or self._sandbox.new_folder()
@@ -213,7 +214,7 @@ class Runner:
 
     @cached_property
     def _base_tree(self) -> Path:
-        tree = Path(self._sandbox.scratch, "base", self._root.name)
+        tree = Path(self.scratch, "base", self._root.name)
         tree.parent.mkdir()
         check_out(self._root, self._change.base_commit, tree)
         (tree / self._settings.directory).mkdir(parents=True, exist_ok=True)
@@ -238,7 +239,7 @@ class Runner:
     def _spawn(self, tree: Path, request: Request) -> socket.socket:
         return self._sandbox.spawn(tree / self._settings.directory, f"{request.folder}/log")
 
-    def _fork(self, lane: str) -> socket.socket | None:
+    def _fork(self, lane: Lane) -> socket.socket | None:
         """Ask a server for a fork. A server that never started has closed its end."""
         ours, theirs = socket.socketpair()
         try:

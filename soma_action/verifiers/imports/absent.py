@@ -54,7 +54,8 @@ def _is_made_by_build(side: Side, use: Use) -> bool:
     # `package-dir` can give a folder a name that it does not have on disk.
     settings = "\n\n".join(map(side.text, owner.files)) if owner else ""
     renamed = re.search(rf"""package.dir\b(.+\n)*?.*\b{use.top}["']?\s*[=:]""", settings)
-    return bool(renamed) or any(is_built(side, folder, use.top) for folder in (home, posixpath.join(home, "src")))
+    folders = home, posixpath.join(home, "src"), posixpath.dirname(use.path)
+    return bool(renamed) or any(is_built(side, folder, use.top) for folder in folders)
 
 
 def _is_put_on_path(side: Side, use: Use) -> bool:

@@ -11,6 +11,8 @@ from soma_action.model.findings import Finding, Unmeasured
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.mutation.campaign import Campaign
 from soma_action.verifiers.mutation.findings import findings_of, unmeasured_of
+from soma_action.verifiers.mutation.memory import Memory
+from soma_action.verifiers.mutation.trials import Trials
 
 _NAMED_TESTS = 5
 
@@ -48,9 +50,16 @@ def judge(job: Job, candidates: Sequence[Candidate]) -> dict[Candidate, Mutant]:
         return {}
     names = job.reach.baseline.names
     job.suite.settle()
-    campaign = Campaign(job, candidates, smart=job.settings.mutants == "smart")
+    at_import = job.reach.baseline.footprint
+    memory = None if at_import is None else Memory(job, at_import)
+    campaign = Campaign(job, candidates, Trials(job.suite, memory))
+    judgements = campaign.run()
+    if memory:
+        memory.save()
+        if memory.recalled:
+            job.progress(f"Reused {memory.recalled:,} of {memory.asked:,} trials from the cache")
     mutants = {}
-    for candidate, judgement in campaign.run().items():
+    for candidate, judgement in judgements.items():
         tests = campaign.selection.known_tests(candidate) if judgement.status == "survived" else []
         mutants[candidate] = Mutant(
             id=candidate.id,

@@ -9,9 +9,11 @@ from soma_action.analysis.mutants.generate import EMPTIED, Candidate
 from soma_action.analysis.subjects import Logic
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.mutation.confirmation import Confirmation
-from soma_action.verifiers.mutation.judge import OUT_OF_TIME, Judge, Judgement
+from soma_action.verifiers.mutation.judge import Judge, Judgement
+from soma_action.verifiers.mutation.observation import OUT_OF_TIME
 from soma_action.verifiers.mutation.score import caught_and_counted, is_decided, is_weak
 from soma_action.verifiers.mutation.selection import Selection
+from soma_action.verifiers.mutation.trials import Trials
 
 T = TypeVar("T")
 
@@ -31,12 +33,11 @@ class _Line:
 
 
 class Campaign:
-    def __init__(self, job: Job, mutants: Sequence[Candidate], *, smart: bool) -> None:
-        assert job.suite
-        self._job, self._smart, self._total = job, smart, len(mutants)
-        self._judge = Judge(job.suite, job.reach)
+    def __init__(self, job: Job, mutants: Sequence[Candidate], trials: Trials) -> None:
+        self._job, self._smart, self._total = job, job.settings.mutants == "smart", len(mutants)
+        self._trials, self._judge = trials, Judge(trials, job.reach)
         self.selection = Selection(job.reach, job.change)
-        self._confirmation = Confirmation(self._judge, self.selection, job.reach, self._each)
+        self._confirmation = Confirmation(trials, self._judge, self.selection, job.reach, self._each)
         self._by_logic: dict[Logic, list[Candidate]] = {}
         for mutant in mutants:
             self._by_logic.setdefault(mutant.logic, []).append(mutant)
@@ -50,10 +51,10 @@ class Campaign:
         suite_seconds = sum(result.seconds for result in self._job.reach.baseline.results.values())
         reserve = min(budget / 3, 1 + 3 * suite_seconds)  # an unconfirmed survivor is of no use
         while True:
-            self._judge.deadline = end - reserve
+            self._trials.deadline = end - reserve
             while wave := [line for line in self._lines if self._is_wanted(line)]:
                 self._each(self._run_line, wave)
-            self._judge.deadline = end
+            self._trials.deadline = end
             if not (doubtful := self._survivors_to_confirm()):
                 break
             self._job.progress(f"Confirming {len(doubtful):,} surviving mutants")
@@ -102,11 +103,13 @@ class Campaign:
 
     def _run_line(self, line: _Line) -> None:
         for mutant in (each for each in line.mutants if each not in self._judged):
-            if time.monotonic() >= self._judge.deadline:
+            if time.monotonic() >= self._trials.deadline:
                 self._judged[mutant] = Judgement("skipped", reason=OUT_OF_TIME)
                 continue
             tests = self.selection.tests_for(mutant, line.killers)
-            judgement = self._judge.attempt([mutant], tests, cold=self.selection.needs_exact_lane(mutant))
+            judgement = self._judge.attempt(
+                [mutant], tests, "cold" if self.selection.needs_exact_lane(mutant) else "primed"
+            )
             self._judged[mutant] = judgement
             self._job.progress(f"Testing mutants: {len(self._judged):,} of {self._total:,}")
             if judgement.status == "killed" and judgement.test is not None:

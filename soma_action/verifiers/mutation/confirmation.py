@@ -12,6 +12,7 @@ from typing import Any
 from soma_action.analysis.mutants.generate import EMPTIED, Candidate
 from soma_action.verifiers.mutation.judge import Judge, Judgement
 from soma_action.verifiers.mutation.selection import Selection
+from soma_action.verifiers.mutation.trials import Trials
 from soma_action.verifiers.reach import Reach
 
 _SMALL_SUITE = 100
@@ -21,12 +22,14 @@ Judged = dict[Candidate, Judgement]
 class Confirmation:
     def __init__(
         self,
+        trials: Trials,
         judge: Judge,
         selection: Selection,
         reach: Reach,
         each: Callable[[Callable[[Any], None], Iterable[Any]], None],
     ) -> None:
         self._judge, self._selection, self._reach, self._each = judge, selection, reach, each
+        self._trials = trials
         self.seen: set[Candidate] = set()
         self.by_whole_suite: set[Candidate] = set()
 
@@ -64,7 +67,7 @@ class Confirmation:
         tests = sorted({test for sample in samples.values() for test in sample})
         halves = [half for half in (tests[: len(tests) // 2], tests[len(tests) // 2 :]) if half]
         again: dict[int, set[int]] = {}
-        self._each(lambda half: again.update(self._judge.points_on_repeat(half)), halves)
+        self._each(lambda half: again.update(self._trials.points_on_repeat(half)), halves)
         return {
             each
             for each, sample in samples.items()
@@ -75,7 +78,7 @@ class Confirmation:
         """Run a group against tests. If one fails, find the mutants that it kills, then go on with the others."""
         if not group:
             return {}
-        judgement = self._judge.attempt(group, tests, cold=cold)
+        judgement = self._judge.attempt(group, tests, "cold" if cold else "warm")
         if len(group) == 1 or not judgement.is_noticed:
             return dict.fromkeys(group, judgement)
         suspects = [] if judgement.test is None else self._noticed_by(group, [judgement.test], cold=cold)
@@ -85,7 +88,7 @@ class Confirmation:
         return self._hold(group[:middle], tests, cold=cold) | self._hold(group[middle:], tests, cold=cold)
 
     def _noticed_by(self, group: list[Candidate], tests: list[int], *, cold: bool) -> list[tuple[Candidate, Judgement]]:
-        judgement = self._judge.attempt(group, tests, cold=cold)
+        judgement = self._judge.attempt(group, tests, "cold" if cold else "primed")
         if not judgement.is_noticed:
             return []
         if len(group) == 1:

@@ -8,7 +8,6 @@ from itertools import zip_longest
 from soma_action.analysis.change import Change
 from soma_action.analysis.mutants.generate import Candidate
 from soma_action.probe.names import family
-from soma_action.verifiers.mutation.judge import is_swappable
 from soma_action.verifiers.reach import Reach
 
 _LIKELIEST = 12
@@ -42,7 +41,7 @@ class Selection:
 
     def needs_exact_lane(self, mutant: Candidate) -> bool:
         """A function that ran at import, and runs in tests too, can still be killed in the fast lane."""
-        return self.ran_at_import(mutant) and not (is_swappable(mutant) and self.known_tests(mutant))
+        return self.ran_at_import(mutant) and not (mutant.is_swappable and self.known_tests(mutant))
 
     def tests_for(self, mutant: Candidate, killers: Sequence[int]) -> list[int]:
         """Return the tests to try first: recent killers, a spread of likely ones, then the rest in their own order."""
@@ -50,7 +49,7 @@ class Selection:
         if key not in self._ordered:
             known = self.known_tests(mutant)
             spread = self._spread(known, mutant)[:_LIKELIEST] if known else self._guesses(mutant)
-            self._ordered[key] = [*spread, *known]
+            self._ordered[key] = sorted([*spread, *known], key=lambda test: self._baseline.results[test].heavy)
         return list(dict.fromkeys([*killers, *self._ordered[key]]))
 
     def sample(self, mutant: Candidate) -> list[int]:
