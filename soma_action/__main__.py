@@ -1,3 +1,3 @@
-from soma_action.entry.cli import main
+from soma_action.entry.cli import run
 
-raise SystemExit(main())
+run()

@@ -1,12 +1,13 @@
 """The `soma` command. Each use case is imported only when it is called, because start-up time counts."""
 
 import argparse
+import gc
 import io
 import os
 import signal
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from soma_action.entry.arguments import parse
 from soma_action.entry.progress import Progress
@@ -17,6 +18,14 @@ if TYPE_CHECKING:
 
 _WRONG_USAGE, _OUR_FAULT = 2, 3
 _MAX_PLAN_BYTES = 1 << 20
+
+
+def run() -> NoReturn:
+    """Most of a short check is imports, whose objects are not worth collecting, now or at exit."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: list[str] | None = None) -> int:

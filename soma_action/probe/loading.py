@@ -25,6 +25,7 @@ class Loading:
     def __init__(self) -> None:
         self.before_target: Callable[[], None] = lambda: None
         """Called when a target is about to be imported."""
+        self._keeps_bytecode_apart = False
 
     def install(self, request: Request, targets: Targets) -> None:
         self._request, self._targets = request, targets
@@ -35,15 +36,19 @@ class Loading:
             sys.path[:] = [self._in_base(entry) for entry in sys.path]
             sys.meta_path.insert(0, self)
 
+    def keep_bytecode(self, wanted: bool) -> None:
+        """Under PYTHONDONTWRITEBYTECODE each cold trial would compile the same files. They share ours, to collect."""
+        if sys.flags.dont_write_bytecode and wanted != self._keeps_bytecode_apart:
+            sys.dont_write_bytecode, self._keeps_bytecode_apart = not wanted, wanted
+
     def replaces(self, filename: str) -> bool:
         return self._targets.locate(filename) in self._request.sources
 
     def cache_folder(self, filename: str) -> str | None:
         """Return where a file's bytecode goes if not beside it: the work tree gets no new `__pycache__`."""
         folder = filename.rpartition("/")[0]
-        if self._is_in_work_tree(folder) and not os.path.isdir(f"{folder}/__pycache__"):
-            return f"{self._request.scratch}/__pycache__{folder}"
-        return None
+        is_new = self._is_in_work_tree(folder) and not os.path.isdir(f"{folder}/__pycache__")
+        return f"{self._request.scratch}/__pycache__{folder}" if is_new or self._keeps_bytecode_apart else None
 
     def _cache_path(self, path: Any, *args: Any, **kwargs: Any) -> Any:
         filename = os.fspath(path)
@@ -52,7 +57,7 @@ class Loading:
         if self.replaces(filename):
             raise NotImplementedError  # how importlib is told to neither read nor write bytecode
         usual = _real_cache_path(path, *args, **kwargs)
-        folder = self.cache_folder(filename)
+        folder = None if self._keeps_bytecode_apart and os.path.exists(usual) else self.cache_folder(filename)
         return f"{folder}/{usual.rpartition('/')[2]}" if folder else usual
 
     def _compile(

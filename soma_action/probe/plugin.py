@@ -38,6 +38,7 @@ class Plugin:
         self._live: LiveFunctions | None = None
         adjustments.redirect_bytecode(run)
         run.loading.before_target = self._leave_cold_server
+        run.loading.keep_bytecode(run.request.trial)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
@@ -74,6 +75,7 @@ class Plugin:
         if session.config.option.collectonly:
             raise pytest.UsageError("--collect-only runs no test")
         self._close_servers("cold")
+        run.loading.keep_bytecode(False)
         names = [self._name(item) for item in session.items]
         warm = "warm" in self._servers and can_fork(self._descriptors)
         self._report_collection(session, names, warm)
@@ -111,6 +113,7 @@ class Plugin:
         is_fresh = run.tracer and not run.tracer.has_met_a_target and not run.guard.touches
         if "cold" in self._servers and is_fresh and can_fork(self._descriptors) and self._serve("cold"):
             self._wanted = self._wanted_paths()
+            run.loading.keep_bytecode(True)
             run.allow(run.request.seconds[0])
         self._close_servers("cold")
 

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from . import adjustments
-from .failures import describe
+from .failures import describe, outline
 from .run import Run, peak_memory
 from .targets import loaded_files
 
@@ -95,8 +95,8 @@ class Tester:
         result: dict[str, Any] = {"outcome": "passed", "seconds": sum(report.duration for report in reports)}
         if failed := next((report for report in reports if report.failed), None):
             error = self._errors.get(failed.when)
-            brief = {"kind": type(error).__name__, "message": "", "text": ""}
-            failure = brief if self._run.request.trial else describe(error, failed, self._run.tree)
+            request = self._run.request
+            failure = outline(error, request.swaps) if request.trial else describe(error, failed, self._run.tree)
             result.update(outcome="failed", failure=failure)
         elif not reports:
             result.update(outcome="failed", failure={"kind": "Silence", "message": "it never reported", "text": ""})

@@ -23,6 +23,10 @@ _ARID_NAME = re.compile(
 )
 _ARID_KEYWORD = re.compile(r"\w*timeout\w*|\w*cache_?(max_?)?size|stacklevel|help|help_text|description|doc|epilog")
 _MESSAGE_NAME = re.compile(r"(.*\.)?(\w+_)?(msg|message|errmsg)", re.IGNORECASE)
+_TYPE_NAME = re.compile(r"_*[A-Z]\w*[a-z]\w*")
+_GENERIC = re.compile(
+    r"(t|typing\w*|(collections\.)?abc)\.\w+|[A-Z][a-z]+([A-Z][a-z]+)*|list|dict|set|frozenset|tuple|type"
+)
 _WORDING_CALL = re.compile(r"_|n?gettext\w*|(.*\.)?(dedent|format|join)|str|repr")
 _INTERPRETER = re.compile(r"sys\.(platform|version_info|implementation)|os\.name|platform\.(system|python_impl)")
 _CASELESS = re.compile(r"""['"](utf-?(8|16|32)(-sig|-?[lb]e)?|ascii|latin-?1|iso-8859-\d+|cp\d{3,4}|idna)['"]""", re.I)
@@ -78,7 +82,12 @@ def _is_arid_part(outer: cst.CSTNode, inner: cst.CSTNode | None, complains: bool
         ):
             name = _name(target) if isinstance(target, cst.Name | cst.Attribute) else ""
             is_setting = bool(_ARID_NAME.fullmatch(name)) and (name.endswith("__") or _is_literal(outer.value))
-            return is_setting or (complains and bool(_MESSAGE_NAME.fullmatch(name)) and _is_wording(outer.value))
+            is_alias = bool(_TYPE_NAME.fullmatch(name)) and _is_type(outer.value)
+            return (
+                is_setting
+                or is_alias
+                or (complains and bool(_MESSAGE_NAME.fullmatch(name)) and _is_wording(outer.value))
+            )
     return False
 
 
@@ -97,6 +106,16 @@ def _is_wording(node: cst.CSTNode | None) -> bool:
         case cst.Name() | cst.Attribute():
             return bool(_MESSAGE_NAME.fullmatch(_name(node)))
     return isinstance(node, cst.BaseString)
+
+
+def _is_type(node: cst.CSTNode | None) -> bool:
+    """Tell `Union[int, str]` or `list[str] | None`, which are annotations under a name."""
+    match node:
+        case cst.BinaryOperation(left=left, operator=cst.BitOr(), right=right):
+            return any(_is_type(side) or _name(side) in ("None", "str", "bytes", "int") for side in (left, right))
+        case cst.Subscript(value=value):
+            return bool(_GENERIC.fullmatch(_name(value)))
+    return False
 
 
 def _is_literal(node: cst.CSTNode | None) -> bool:

@@ -66,9 +66,17 @@ class Judge:
         if seen.status not in NOTICED:
             return _judgement(seen, setup)
         tests = () if seen.step is None else setup.tests[: seen.step + 1]
+        if setup.lane != "cold" and not seen.misshapen and any(map(self._ran_at_import, mutants)):
+            # What the import built is the unmutated code's work, and the mutant may merely disagree with that.
+            exact = self._trials.setup(mutants, setup.tests, "cold")._replace(patient=setup.patient)
+            alone = self._try(mutants, self._trials.setup(mutants, tests[-1:], "cold"))
+            return alone if alone.is_noticed else self._try(mutants, exact)
         if len(tests) > _SHORT_CONTROL and (alone := self._try(mutants, setup._replace(tests=tests[-1:]))).is_noticed:
             return alone
         return self._checked(seen, mutants, setup._replace(tests=tests))
+
+    def _ran_at_import(self, mutant: Candidate) -> bool:
+        return self._reach.ran_at_import(mutant.logic.subject, mutant.statement)
 
     def _checked(self, seen: Observation, mutants: Sequence[Candidate], setup: Setup) -> Judgement:
         """Where runs share a database or the like, an old control proves nothing: fail, pass, fail again."""

@@ -31,3 +31,5 @@ class Observation(NamedTuple):
     """It used something that another run could collide on."""
     unswappable: bool = False
     near_limit: bool = False
+    misshapen: bool = False
+    """The mutated function itself raised, for want of an argument, a name or an attribute."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from itertools import zip_longest
 
 from soma_action.analysis.change import Change
@@ -12,7 +12,6 @@ from soma_action.verifiers.reach import Reach
 
 _LIKELIEST = 12
 _MOST_GUESSES = 60
-_MOST_PARTS = 4
 _LEAST_PART = 100
 
 
@@ -56,11 +55,10 @@ class Selection:
         """Return the first and the last known test of each test function."""
         return [test for tests in self._families(self.known_tests(mutant)) for test in {tests[0], tests[-1]}]
 
-    @cached_property
-    def parts(self) -> list[list[int]]:
-        """The whole suite, cut between files into a few parts that can run side by side."""
+    def parts(self, most: int) -> list[list[int]]:
+        """Return the whole suite, cut between files into parts that can run side by side."""
         passing, places = self._reach.passing, self._baseline.places
-        size = max(len(passing) // _MOST_PARTS, _LEAST_PART)
+        size = max(-(-len(passing) // max(most, 1)), _LEAST_PART)
         parts: list[list[int]] = [[]]
         for test in passing:
             if len(parts[-1]) >= size and places[test][0] != places[parts[-1][-1]][0]:

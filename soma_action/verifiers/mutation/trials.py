@@ -14,6 +14,8 @@ from soma_action.system.suite.runner import Runner
 from soma_action.verifiers.mutation.memory import Memory
 from soma_action.verifiers.mutation.observation import OUT_OF_TIME, Observation, Setup
 
+_ERRORS_OF_SHAPE = ("TypeError", "AttributeError", "NameError", "UnboundLocalError")
+
 
 class Trials:
     def __init__(self, suite: Runner, memory: Memory | None) -> None:
@@ -83,7 +85,7 @@ class Trials:
 
     def _read(self, record: Record, setup: Setup, mutants: Sequence[Candidate]) -> Observation:
         failed = next((result for result in record.results.values() if result.failure), None)
-        step = failed.step if failed else record.next_step
+        step, failure = (failed.step, failed.failure) if failed else (record.next_step, None)
         in_test = step if step < len(setup.tests) and (record.collected or setup.lane != "cold") else None
         known = {file.path for file in self._baseline.uncollectable}
         broken = next((file for file in record.uncollectable if file.path not in known), None)
@@ -105,10 +107,11 @@ class Trials:
             return seen._replace(status="timeout", step=None if broken else in_test)
         if broken:
             return seen._replace(status="crashed", reason=f"it breaks the collection of {broken.path}")
-        if failed and failed.failure and failed.failure.kind == "MemoryError":
+        if failure and failure.kind == "MemoryError":
             return seen._replace(status="crashed", step=in_test, reason="it used up its memory")
-        if failed:
-            return seen._replace(status="killed", step=in_test)
+        if failure:
+            misshapen = bool(failure.function) and failure.kind in _ERRORS_OF_SHAPE
+            return seen._replace(status="killed", step=in_test, misshapen=misshapen)
         if record.end == "died":
             return seen._replace(status="crashed", step=in_test, reason="it ends the process")
         loaded = record.notes.get("loaded", ())
