@@ -6,7 +6,7 @@ branding:
 
 inputs:
   step:
-    description: "`verify` judges the pull request. `publish` posts the verdict of a verify run."
+    description: "`verify` judges the pull request, `merge` joins its shards, and `publish` posts the verdict."
     default: verify
   python-version:
     description: The Python for the project's tests, such as "3.12". By default it follows .python-version and requires-python.
@@ -32,10 +32,16 @@ inputs:
   cache:
     description: A folder for results that the next push can reuse. Never share it between pull requests.
     default: ""
+  shard:
+    description: Makes the verify step run only its share of the mutants, such as `2/4`, and leave the verdict to `merge`.
+    default: ""
+  reports:
+    description: For `merge`, the folder that holds the shards' reports.
+    default: ""
 
 outputs:
   verdict:
-    description: PASS, REVISE or BLOCK. Empty when there could be no verdict.
+    description: PASS, REVISE or BLOCK. Empty for a shard, and when there could be no verdict.
   report:
     description: The path of the JSON report, from the workspace.
 

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -56,12 +57,12 @@ def test_what_the_user_is_told(tmp_path, action, snapshot):
     assert uses(tmp_path) == (action or PLACEHOLDER)
 
 
-@pytest.fixture(params=["written", "placeholder", "ours"])
+@pytest.fixture(params=["written", "placeholder", "sharded", "ours"])
 def root(request, tmp_path):
     if request.param == "ours":
         return ROOT
     action = None if request.param == "placeholder" else ACTION
-    init(tmp_path, action=action, force=False)
+    init(tmp_path, action=action, force=False, shards=3 if request.param == "sharded" else 1)
     return tmp_path
 
 
@@ -84,6 +85,24 @@ def test_the_cache_is_one_pull_requests_alone(root):
     assert cache["path"] == verify["soma"]["with"]["cache"]
     assert cache["key"].startswith(cache["restore-keys"])
     assert re.fullmatch(r"soma-\$\{\{ github.event.number }}-(.*-)?", cache["restore-keys"])
+
+
+def test_shards_replace_an_untouched_workflow_and_are_merged_even_if_one_fails(tmp_path):
+    init(tmp_path, action=ACTION, force=False)
+    init(tmp_path, action=ACTION, force=False, shards=3)
+    verify, merge = workflows(tmp_path)[0]["jobs"].values()
+    assert verify["strategy"] == {"fail-fast": "false", "matrix": {"shard": ["1", "2", "3"]}}
+    assert (merge["needs"], merge["if"], merge.get("permissions")) == ("verify", "${{ !cancelled() }}", None)
+    download = steps(merge)["download-artifact"]["with"]
+    assert fnmatch(steps(verify)["upload-artifact"]["with"]["name"], download["pattern"])
+    assert not fnmatch(artifacts.ARTIFACT, download["pattern"])
+    assert (steps(merge)["soma"]["with"]["reports"], uses(tmp_path)) == (download["path"], ACTION)
+
+
+@pytest.mark.parametrize("shards", [0, 257])
+def test_more_or_fewer_shards_than_a_matrix_takes_are_refused(tmp_path, shards):
+    with pytest.raises(UserError, match="from 1 to 256"):
+        init(tmp_path, action=ACTION, force=False, shards=shards)
 
 
 def test_the_bot_follows_verify_with_the_permissions_that_publishing_needs(root):

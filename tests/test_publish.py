@@ -162,6 +162,7 @@ INVALID = {
     "not JSON": (lambda: zipped({"soma-report.json": "{"}), "not valid"),
     "a false verdict": (lambda: archive_of(replace(BLOCK, verdict="PASS")), "findings make it BLOCK"),
     "another commit": (lambda: archive_of(replace(PASS, head=OTHER)), "another commit"),
+    "a lone shard": (lambda: archive_of(replace(PASS, shard=(1, 2))), "shard"),
 }
 
 

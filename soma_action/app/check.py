@@ -38,7 +38,9 @@ def check(options: Options, progress: Progress) -> Report:
     evidence = Evidence(outcomes=outcomes, skipped=tuple(Skip(check=name, reason=why) for name, why in skips.items()))
     report = Redactor(os.environ).report(arbitrate(evidence, base=change.base_commit, head=change.head_commit))
     timings["total"] = time.perf_counter() - started
-    return structs.replace(report, timings={name: round(seconds, 3) for name, seconds in timings.items()})
+    return structs.replace(
+        report, shard=options.shard, timings={name: round(each, 3) for name, each in timings.items()}
+    )
 
 
 def _skips(session: Session) -> dict[Check, str]:

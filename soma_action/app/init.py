@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from soma_action.model.errors import UserError
+from soma_action.model.shards import MAX_SHARDS
 from soma_action.report.templates import templates_folder
 from soma_action.system.git import Git
 
@@ -34,21 +35,25 @@ Then:
   4. Require a code owner's review of .github/ and .soma/: a pull request can edit the workflow that checks it."""
 
 
-def init(root: Path, *, action: str | None, force: bool) -> str:
+def init(root: Path, *, action: str | None, force: bool, shards: int = 1) -> str:
     """Write the workflows, either both or neither, and return what to tell the user."""
     if action is not None and not _REFERENCE.fullmatch(action):
         raise UserError(f"{action!r} does not name an action.", "Write it as `--action OWNER/REPO@REF`.")
+    if not 1 <= shards <= MAX_SHARDS:
+        raise UserError(f"A workflow cannot have {shards} shards.", f"Give `--shards` a number from 1 to {MAX_SHARDS}.")
     reference = action or installed_from() or PLACEHOLDER
     try:
-        done = _write(root, reference, force=force)
+        done = _write(root, reference, shards, force=force)
     except OSError as error:
         raise UserError(f"Cannot write the workflows: {error}.", f"Make {_FOLDER} a folder you can write.") from None
     address = _NO_ADDRESS if reference == PLACEHOLDER else f"Both use {reference}."
     return "\n\n".join(["\n".join(done), address, _NEXT]) + "\n"
 
 
-def workflow(name: str, reference: str) -> str:
-    return (templates_folder() / "workflows" / name).read_text("utf-8").replace("SOMA_ACTION", reference)
+def workflow(name: str, reference: str, shards: int) -> str:
+    template = "soma-verify-shards.yml" if name == WORKFLOWS[0] and shards > 1 else name
+    text = (templates_folder() / "workflows" / template).read_text("utf-8")
+    return text.replace("SOMA_SHARDS", ", ".join(map(str, range(1, shards + 1)))).replace("SOMA_ACTION", reference)
 
 
 def installed_from() -> str | None:
@@ -71,11 +76,12 @@ def _pushed_commit(clone: Path) -> tuple[str, str | None]:
     return git.attempt("config", "remote.origin.url") or "", git.commit("HEAD") if is_pushed else None
 
 
-def _write(root: Path, reference: str, *, force: bool) -> list[str]:
+def _write(root: Path, reference: str, shards: int, *, force: bool) -> list[str]:
     folder = root / _FOLDER
     present = {name: _read(folder / name) for name in WORKFLOWS}
-    wanted = {name: workflow(name, reference) for name in WORKFLOWS}
-    edited = [name for name in WORKFLOWS if present[name] not in (None, wanted[name], workflow(name, PLACEHOLDER))]
+    wanted = {name: workflow(name, reference, shards) for name in WORKFLOWS}
+    ours = {workflow(name, uses, n) for name in WORKFLOWS for uses in (reference, PLACEHOLDER) for n in (1, shards)}
+    edited = [name for name in WORKFLOWS if present[name] not in (None, *ours)]
     if edited and not force:
         raise UserError(
             f"Nothing was written, because that would replace your {' and '.join(edited)} in {_FOLDER}.",

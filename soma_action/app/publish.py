@@ -90,6 +90,9 @@ def _result(read: Callable[[], bytes], run: runs.Run) -> Report | UserError:
         return error
     if report.head != run.head_sha:
         return UserError("The report is about another commit.", "Let actions/checkout choose what to check out.")
+    if report.shard:
+        remedy = "Upload the report of a `merge` step, as `soma init --shards N` sets up."
+        return UserError("The report is one shard's, not the whole change's.", remedy)
     return report
 
 

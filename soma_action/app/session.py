@@ -12,8 +12,8 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.settings import settings_of
 from soma_action.model.errors import UserError
 from soma_action.model.findings import Check
-from soma_action.model.report import Shard
 from soma_action.model.settings import Settings
+from soma_action.model.shards import Shard
 from soma_action.system.repository import find_root, read_change
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from soma_action.github.events import Proposal, read_proposal
 from soma_action.model.errors import UserError
 from soma_action.model.report import Verdict
+from soma_action.model.shards import SHARD_FORM, Shard, shard_from
 
 _FAILING: dict[str, tuple[Verdict, ...]] = {"revise": ("REVISE", "BLOCK"), "block": ("BLOCK",), "never": ()}
 
@@ -23,6 +24,7 @@ class Inputs(Struct, frozen=True, kw_only=True):
     """The working directory, inside the workspace."""
     pytest_args: list[str]
     failing: tuple[Verdict, ...]
+    shard: Shard | None
     cache: Path | None
 
 
@@ -65,8 +67,16 @@ def read_inputs(environ: Mapping[str, str], workspace: Path) -> Inputs:
         folder=folder,
         pytest_args=pytest_args,
         failing=failing_verdicts(environ),
+        shard=_shard(environ),
         cache=_cache(environ, workspace),
     )
+
+
+def _shard(environ: Mapping[str, str]) -> Shard | None:
+    text = given(environ, "shard")
+    if text and not shard_from(text):
+        raise _wrong(environ, "shard", SHARD_FORM)
+    return shard_from(text)
 
 
 def _cache(environ: Mapping[str, str], workspace: Path) -> Path | None:

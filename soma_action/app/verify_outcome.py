@@ -1,4 +1,4 @@
-"""What the verify step leaves: the report file, annotations, a summary, outputs and an exit status."""
+"""What the verify and merge steps leave: the report file, annotations, a summary, outputs and an exit status."""
 
 from collections.abc import Mapping
 
@@ -22,6 +22,8 @@ def announce(
 ) -> int:
     report_file.write(json_format.dumps(report))
     runner.output("report", report_file.name)
+    if report.shard:  # its verdict is not the change's, and the merge step shows each finding once
+        return 0
     for mark in annotations(report):
         runner.annotate(mark)
     runner.summarise(markdown.render(report, limit=SUMMARY_LIMIT, files_url=_files_url(environ, report)))

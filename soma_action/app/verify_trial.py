@@ -12,6 +12,7 @@ from uv import find_uv_bin
 from soma_action.app.verify_inputs import Inputs
 from soma_action.model.errors import UserError
 from soma_action.model.report import EXIT_STATUS, Report
+from soma_action.model.shards import Shard
 from soma_action.report import json_format
 from soma_action.system.checkout import hide_local_work
 from soma_action.system.confinement import Confinement, Ended
@@ -51,12 +52,13 @@ class Trial:
         options = ["--base", base, "--plan", str(self.scratch / "plan.md"), "--format", "json"]
         options += ["--python", str(python)] if python else []
         options += [f"--directory={self.directory}"] if self.directory.parts else []
+        options += ["--shard={}/{}".format(*self.inputs.shard)] if self.inputs.shard else []
         # A runner that outlives its job would otherwise hand one pull request's results to the next.
         options += [] if self.inputs.cache else ["--no-cache"]
         options += ["--", *self.inputs.pytest_args] if self.inputs.pytest_args else []
         with kept_results(self.confinement, self.inputs.cache, self.home) if self.inputs.cache else nullcontext():
             ended = self.confinement.run([sys.executable, "-I", "-m", "soma_action", "check", *options], self.root)
-            return _believed(ended, base, head)
+            return _believed(ended, base, head, self.inputs.shard)
 
     def _jobs_python(self) -> Path | None:
         """Return the Python that the job has set up for its tests. If there is none, `soma check` builds one."""
@@ -103,7 +105,7 @@ class Trial:
         return ended.output
 
 
-def _believed(ended: Ended, base: str, head: str) -> Report:
+def _believed(ended: Ended, base: str, head: str, shard: Shard | None) -> Report:
     """The project's code has had every chance to write this report, so it is read as a stranger's."""
     if ended.status == 2 and ended.last_lines:
         starts = [n for n, line in enumerate(ended.last_lines) if line.startswith("soma: ")]
@@ -112,6 +114,6 @@ def _believed(ended: Ended, base: str, head: str) -> Report:
     if ended.status not in EXIT_STATUS.values() or not ended.output:
         raise UserError(f"`soma check` ended with status {ended.status} and no report.", _SEE_THE_LOG)
     report = json_format.loads(ended.output)
-    if (report.base, report.head, EXIT_STATUS[report.verdict]) != (base, head, ended.status):
+    if (report.base, report.head, report.shard, EXIT_STATUS[report.verdict]) != (base, head, shard, ended.status):
         raise UserError("The report is not about this change.", "Let the install and the tests leave git's HEAD alone.")
     return report

@@ -36,11 +36,15 @@ def _run(environ: Mapping[str, str], runner: Runner, *, host: bool) -> int:
         from soma_action.app.verify import verify
 
         return verify(environ, runner, host=host)
+    if step == "merge":
+        from soma_action.app.verify_merge import merge_shards
+
+        return merge_shards(environ, runner)
     if step == "publish":
         from soma_action.app.publish import publish
 
         return publish(environ)
-    raise UserError(f"The input `step` is `{step}`.", "Make it `verify` or `publish`.")
+    raise UserError(f"The input `step` is `{step}`.", "Make it `verify`, `merge` or `publish`.")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from typing import get_args
 
 from soma_action import __version__
 from soma_action.model.findings import Check
+from soma_action.model.shards import SHARD_FORM, Shard, shard_from
 
 _STATUSES = "Exit status: 0 PASS, 1 REVISE, 3 BLOCK, 2 wrong usage or invalid configuration."
 
@@ -17,21 +18,26 @@ def parse(argv: list[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, epilog: str | None = None) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", epilog=epilog)
+        return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog)
 
     check = command("check", "judge the work tree against its base", f"Arguments after `--` go to pytest. {_STATUSES}")
     _add_change_options(check)
     check.add_argument("--plan", type=Path, metavar="FILE", help="what the change claims to do")
-    check.add_argument("--format", choices=["text", "json", "markdown"], default="text", type=str.lower)
     check.add_argument(
         "--mutants", choices=["smart", "all"], type=str.lower, help="`smart` drops arid mutants (default)"
     )
     check.add_argument("--jobs", type=_count, metavar="N", help="mutants to run at once (default: one a processor)")
     check.add_argument("--budget", type=_seconds, metavar="SECONDS", help="time for mutants (default: 600)")
+    check.add_argument("--shard", type=_shard, metavar="I/N", help="run one part of the mutants, for `soma merge`")
     check.add_argument("--no-cache", dest="cache", action="store_false", help="reuse no result of an earlier run")
     check.add_argument(
         "--skip", type=_checks, action="extend", default=[], metavar="CHECK[,CHECK]", help="checks to leave out"
     )
+
+    merge = command("merge", "join the JSON reports of a change's shards", _STATUSES)
+    merge.add_argument("reports", type=Path, nargs="+", metavar="REPORT")
+    for each in (check, merge):
+        each.add_argument("--format", choices=["text", "json", "markdown"], default="text", type=str.lower)
 
     replay = command(
         "replay", "run one mutant again", "Exit status: 0 if the tests notice it, 1 if not, 2 wrong usage."
@@ -41,6 +47,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
     init = command("init", "write the two GitHub workflows")
     init.add_argument("--action", metavar="OWNER/REPO@REF", help="where the workflows get Soma")
+    init.add_argument("--shards", type=_count, default=1, metavar="N", help="spread the mutants over N jobs")
     init.add_argument("--force", action="store_true", help="overwrite workflows that differ")
 
     command("demo", "build three small pull requests and check them")
@@ -71,6 +78,12 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _shard(text: str) -> Shard:
+    if not (shard := shard_from(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} names no shard. {SHARD_FORM}")
+    return shard
 
 
 def _seconds(text: str) -> float:

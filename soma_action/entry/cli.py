@@ -15,6 +15,7 @@ from soma_action.model.errors import UserError
 
 if TYPE_CHECKING:
     from soma_action.app.session import Options
+    from soma_action.model.report import Report
 
 _WRONG_USAGE, _OUR_FAULT = 2, 3
 _MAX_PLAN_BYTES = 1 << 20
@@ -61,9 +62,19 @@ def _complain(error: Exception) -> int:
 
 def _check(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int]:
     from soma_action.app.check import check
+
+    return _rendered(check(_options(arguments), progress), arguments)
+
+
+def _merge(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
+    from soma_action.app.merge import merge_files
+
+    return _rendered(merge_files(arguments.reports), arguments)
+
+
+def _rendered(report: "Report", arguments: argparse.Namespace) -> tuple[str, int]:
     from soma_action.model.report import EXIT_STATUS
 
-    report = check(_options(arguments), progress)
     if arguments.format == "json":
         from soma_action.report.json_format import dumps
 
@@ -90,7 +101,7 @@ def _init(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
     from soma_action.app.init import init
     from soma_action.system.repository import find_root
 
-    return init(find_root(Path.cwd()), action=arguments.action, force=arguments.force).rstrip("\n") + "\n", 0
+    return init(find_root(Path.cwd()), action=arguments.action, force=arguments.force, shards=arguments.shards), 0
 
 
 def _demo(_: argparse.Namespace, progress: Progress) -> tuple[str, int]:
@@ -132,4 +143,4 @@ def _wants_color() -> bool:
     return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))
 
 
-_COMMANDS = {"check": _check, "replay": _replay, "init": _init, "demo": _demo, "schema": _schema}
+_COMMANDS = {"check": _check, "merge": _merge, "replay": _replay, "init": _init, "demo": _demo, "schema": _schema}

@@ -7,11 +7,10 @@ from msgspec import Struct
 from soma_action.model.analysts import Comparison
 from soma_action.model.evidence import CoverageTotals, Mutant, Skip, SuiteTotals
 from soma_action.model.findings import Finding, Unmeasured
+from soma_action.model.shards import Shard
 
 Verdict = Literal["PASS", "REVISE", "BLOCK"]
 EXIT_STATUS: dict[Verdict, int] = {"PASS": 0, "REVISE": 1, "BLOCK": 3}
-Shard = tuple[int, int]
-"""Which part of the mutants, counted from 1, and of how many."""
 
 
 class Mutation(Struct, frozen=True, kw_only=True):
@@ -29,6 +28,8 @@ class Report(Struct, frozen=True, kw_only=True):
     """One sentence that says what decided the verdict."""
     base: str
     head: str
+    shard: Shard | None = None
+    """Set if the report holds only this part of the mutants."""
     findings: tuple[Finding, ...] = ()
     """Most severe first."""
     unmeasured: tuple[Unmeasured, ...] = ()

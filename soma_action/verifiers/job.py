@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from soma_action.analysis.change import Change
 from soma_action.model.findings import Check
-from soma_action.model.report import Shard
 from soma_action.model.settings import Settings
+from soma_action.model.shards import Shard
 from soma_action.verifiers.table import VERIFIERS
 
 if TYPE_CHECKING:

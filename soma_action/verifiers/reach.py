@@ -50,6 +50,8 @@ class Reach:
             return "pytest did not get as far as the tests"
         if baseline.end != "done":
             return "the test run ended early"
+        if not self.passing and any(result.failure for result in baseline.results.values()):
+            return "no test passes in this environment"
         if subject.number not in self._files_run and str(subject.number) in baseline.notes.get("stranger", ()):
             return "the tests import another copy of this file; install the project editable"
         return None

@@ -34,7 +34,7 @@ class Runner:
     ) -> None:
         self._root, self._change, self._settings, self._progress = root, change, settings, progress
         self._started = time.time()
-        self._sandbox = Sandbox(python)
+        self._sandbox = Sandbox(python, root / settings.directory)
         self.scratch = self._sandbox.scratch
         self._turn = threading.Lock()
         self._serving = threading.Lock()

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -21,7 +22,7 @@ class Closed(Exception):
 
 
 class Sandbox:
-    def __init__(self, python: Path) -> None:
+    def __init__(self, python: Path, project: Path) -> None:
         self._python = python
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="soma"))
         self._library = Path(self.scratch, "lib")
@@ -29,6 +30,11 @@ class Sandbox:
         source = Path(probe.__file__).parent
         (self._library / "_soma_probe").symlink_to(source)
         (self._library / "sitecustomize.py").symlink_to(source / "sitecustomize.py")
+        # Hypothesis gets the tables that take it seconds to build, but not the examples, which would vary the runs.
+        self._hypothesis = f"{self.scratch}/__pycache__/hypothesis"
+        for tables in ("unicode_data", "constants"):
+            with contextlib.suppress(OSError):
+                shutil.copytree(project / ".hypothesis" / tables, f"{self._hypothesis}/{tables}")
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self._children: list[subprocess.Popen[bytes]] = []
@@ -111,6 +117,6 @@ class Sandbox:
         env["PYTHONPATH"] = os.pathsep.join([str(self._library), *others])
         env["PATH"] = os.pathsep.join([str(self._python.parent), env.get("PATH", os.defpath)])
         env["PWD"] = str(cwd)
-        env["HYPOTHESIS_STORAGE_DIRECTORY"] = f"{self.scratch}/__pycache__/hypothesis"
+        env["HYPOTHESIS_STORAGE_DIRECTORY"] = self._hypothesis
         env.setdefault("PYTHONHASHSEED", "0")
         return env

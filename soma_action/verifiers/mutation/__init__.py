@@ -1,13 +1,16 @@
 """The mutation check: would the tests notice if the changed statements were wrong?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
 from soma_action.analysis.mutants.edits import patch
 from soma_action.analysis.mutants.generate import EMPTIED, Candidate, candidates_of
 from soma_action.analysis.subjects import Logic
+from soma_action.arbiter.shards import rest_of
 from soma_action.model.evidence import Mutant, Outcome
-from soma_action.model.findings import Finding, Unmeasured
+from soma_action.model.findings import Finding
+from soma_action.model.shards import Shard
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.mutation.campaign import Campaign
 from soma_action.verifiers.mutation.findings import findings_of, unmeasured_of
@@ -28,7 +31,19 @@ def prepare(job: Job) -> list[Candidate]:
         old_lines = frozenset(line.strip() for line in base.lines) if base and base.tree else frozenset()
         for logic in subject.logic:
             candidates += candidates_of(logic, smart=job.settings.mutants == "smart", old_lines=old_lines)
-    return candidates
+    return _share_of(job.shard, candidates) if job.shard else candidates
+
+
+def _share_of(shard: Shard, candidates: list[Candidate]) -> list[Candidate]:
+    """Deal whole functions, largest first, each to the shard that has least: a function's score needs all of it."""
+    number, total = shard
+    loads, ours = [0] * total, set()
+    for logic, size in Counter(each.logic for each in candidates).most_common():
+        lightest = loads.index(min(loads))
+        loads[lightest] += size
+        if lightest + 1 == number:
+            ours.add(logic)
+    return [each for each in candidates if each.logic in ours]
 
 
 def verify(job: Job) -> Outcome:
@@ -36,7 +51,7 @@ def verify(job: Job) -> Outcome:
     for candidate, mutant in judge(job, _in_scope(job, prepare(job))).items():
         by_logic.setdefault(candidate.logic, {})[candidate] = mutant
     findings: list[Finding] = []
-    unmeasured: list[Unmeasured] = []
+    unmeasured = [rest_of(job.shard)] if job.shard and job.shard[1] > 1 else []
     for logic, mutants in by_logic.items():
         findings += findings_of(job, logic, mutants)
         unmeasured += unmeasured_of(logic, list(mutants.values()))

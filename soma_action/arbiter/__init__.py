@@ -35,9 +35,10 @@ def arbitrate(
     valid_claims = [claim for claim in claims if _is_valid(claim, outcomes)]
     comparison, spec_findings = _compare(found, list(predictions), valid_claims, again)
     crashes = [_crash_finding(check, result, again) for check, result in results if isinstance(result, Crash)]
+    mutants = [mutant for outcome in outcomes.values() for mutant in outcome.mutants]
     findings = _ranked([*found, *spec_findings, *crashes])
     if not any(finding.level == "block" for finding in findings):  # a broken build explains its own blind spots
-        findings = _ranked([*findings, *_unmeasured_findings(unmeasured, again)])
+        findings = _ranked([*findings, *unmeasured_findings(unmeasured, again)])
     return Report(
         verdict=_VERDICTS[findings[0].level] if findings else "PASS",
         reason=_reason(findings, unmeasured, evidence),
@@ -48,7 +49,7 @@ def arbitrate(
         skipped=tuple(sorted(evidence.skipped, key=lambda skip: _CHECKS.index(skip.check))),
         tests=next((outcome.tests for outcome in outcomes.values() if outcome.tests), None),
         coverage=next((outcome.coverage for outcome in outcomes.values() if outcome.coverage), None),
-        mutation=Mutation(mutants=tuple(mutant for outcome in outcomes.values() for mutant in outcome.mutants)),
+        mutation=Mutation(mutants=tuple(sorted(mutants, key=lambda each: (each.path, each.line, each.symbol)))),
         comparison=tuple(sorted(comparison)),
     )
 
@@ -142,7 +143,7 @@ def _crash_finding(check: Check, crash: Crash, again: str) -> Finding:
     )
 
 
-def _unmeasured_findings(unmeasured: list[Unmeasured], again: str) -> Iterator[Finding]:
+def unmeasured_findings(unmeasured: Iterable[Unmeasured], again: str) -> Iterator[Finding]:
     """Ask for a revision once for each file and reason, where whole functions went unmeasured."""
     groups: dict[tuple[str | None, str], list[Unmeasured]] = {}
     for item in unmeasured:
