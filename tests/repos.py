@@ -1,8 +1,11 @@
 """Small real repositories for tests."""
 
+import json
+import os
 import subprocess
 import sys
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 from soma_action.model.settings import Settings
@@ -50,3 +53,28 @@ def pull_request(folder, base, head):
 def job_for(repo, **fields):
     defaults = {"settings": Settings(), "python": Path(sys.executable)}
     return Job(root=repo, change=read_change(repo, "main"), **(defaults | fields))
+
+
+def soma_command(*args):
+    return [sys.executable, "-m", "soma_action", *map(str, args)]
+
+
+def soma(folder, *args, env=None):
+    return subprocess.run(
+        soma_command(*args), cwd=folder, env=os.environ | (env or {}), capture_output=True, text=True, check=False
+    )
+
+
+def check_arguments(*args):
+    return ["check", "--base", "main", "--python", sys.executable, "--format", "json", *args]
+
+
+def checked(folder, *args, env=None):
+    """Run `soma check`, and return its report without the timings, which alone may differ between two runs."""
+    done = soma(folder, *check_arguments(*args), env=env)
+    assert done.returncode in (0, 1, 3) and done.stdout, done.stderr
+    return json.loads(done.stdout) | {"timings": {}}
+
+
+def statuses(report):
+    return Counter(mutant["status"] for mutant in report["mutation"]["mutants"])

@@ -127,7 +127,9 @@ class Plugin:
             if lane != "cold":
                 self._live = LiveFunctions(self._live.targets if self._live else run.targets)
 
+        counts = run.guard.touches, run.guard.programs
         if not (channel := serve_forks(self._servers.pop(lane), prepare)):
+            run.guard.touches, run.guard.programs = counts  # that fork was ours
             return False
         run.begin(channel, channel.receive())
         if self._config:

@@ -9,7 +9,7 @@ _NOT_BUILD_OUTPUT = {"__pycache__", ".pytest_cache"}
 
 
 def check_out(root: Path, commit: str, folder: Path) -> None:
-    """Write the commit's files, and link in what git does not hold: build outputs and submodules."""
+    """Write the commit's files and its submodules', and link in the build outputs, which git does not hold."""
     git = Git(root)
     objects = root / git.text("rev-parse", "--git-path", "objects")
     folder.mkdir()
@@ -24,10 +24,11 @@ def check_out(root: Path, commit: str, folder: Path) -> None:
 
     ignored = git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     staged = (entry.partition("\t") for entry in apart.fields("ls-files", "-z", "--stage"))
-    submodules = [path for details, _, path in staged if details.startswith("160000")]
-    for path in submodules:
-        (folder / path).rmdir()
-    for path in (*submodules, *ignored):
+    for path, pinned in ((path, details.split()[1]) for details, _, path in staged if details.startswith("160000")):
+        if (root / path / ".git").exists() and Git(root / path).commit(pinned):  # else it stays empty
+            (folder / path).rmdir()
+            check_out(root / path, pinned, folder / path)
+    for path in ignored:
         link = folder / path
         is_ours_to_add = link.parent.is_dir() and link.parent.resolve().is_relative_to(folder)
         if is_ours_to_add and link.name not in _NOT_BUILD_OUTPUT and not os.path.lexists(link):

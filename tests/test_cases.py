@@ -1,0 +1,26 @@
+"""The acceptance cases. `CASE_PYTHON` and `CASE_PYTEST` choose what their own tests run under."""
+
+import fcntl
+import os
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.cases import run_cases
+
+CASES = [case for name in ("core", "shapes") for case in run_cases.load(Path(__file__).parent / f"cases/{name}.toml")]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_the_case_holds(case, tmp_path, tmp_path_factory, monkeypatch):
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared
+    monkeypatch.setattr(run_cases, "CACHE", shared / "environments")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    with (shared / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        python = run_cases.shared_python(case)
+    if not run_cases.is_new_enough(python, case):
+        pytest.skip("its syntax is newer than this interpreter")
+    assert run_cases.check_product(case, tmp_path, "soma") == []

@@ -1,0 +1,242 @@
+"""Running mutants: true statuses, the same report every way, and nothing damaged or left behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests import shop
+from tests.repos import check_arguments, checked, git, pull_request, soma_command, statuses
+
+
+def change(folder, code, test, base=None):
+    return pull_request(folder, shop.BASE | (base or {}), {"shop/new.py": code, "tests/test_new.py": test})
+
+
+def mutant_with(report, text):
+    """Return the mutant whose patch adds this line."""
+    (found,) = [each for each in report["mutation"]["mutants"] if f"\n+{text}\n" in each["patch"]]
+    return found
+
+
+def assert_agrees_with_plain_pytest(repo, report):
+    judged = [each for each in report["mutation"]["mutants"] if each["status"] in ("killed", "survived")]
+    assert judged
+    for mutant in judged:
+        subprocess.run(["git", "apply"], cwd=repo, input=mutant["patch"].encode(), check=True)
+        pytest_run = [sys.executable, "-B", "-m", "pytest", "-xq", "-p", "no:cacheprovider"]
+        env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        done = subprocess.run(pytest_run, cwd=repo, env=env, capture_output=True, check=False)
+        git(repo, "checkout", "--", ".")
+        assert ("killed" if done.returncode else "survived") == mutant["status"], mutant["patch"]
+
+
+def test_the_report_does_not_depend_on_jobs(tmp_path):
+    repo = pull_request(tmp_path, shop.BASE, shop.HEAD)
+    assert checked(repo, "--jobs", "1", "--no-cache") == checked(repo, "--jobs", "7", "--no-cache")
+
+
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "import os\n\ndel os.fork\n",
+        "import threading\n\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n",
+    ],
+    ids=["missing", "unsafe"],
+)
+def test_without_fork_the_exact_lane_gives_the_same_result(tmp_path, conftest):
+    head = {path: text for path, text in shop.HEAD.items() if path != "tests/test_shipping.py"}
+    forked, fresh = (
+        checked(pull_request(tmp_path / name, shop.BASE | base, head))
+        for name, base in (("forked", {}), ("fresh", {"conftest.py": conftest}))
+    )
+    assert (fresh["verdict"], fresh["mutation"]) == (forked["verdict"], forked["mutation"])
+    assert statuses(fresh)["killed"] and statuses(fresh)["survived"]
+
+
+def test_a_mutant_that_only_disagrees_with_what_import_built_survives(tmp_path):
+    code = """
+        def key(name):
+            return name.lower()
+
+
+        PRICES = {key("Tea"): 3}
+        """
+    test = "from shop.new import PRICES, key\n\n\ndef test_it():\n    assert PRICES[key('TEA')] == 3\n"
+    repo = change(tmp_path, code, test)
+    report = checked(repo, "--mutants", "all")
+    assert mutant_with(report, "    return name.upper()")["status"] == "survived"
+    assert_agrees_with_plain_pytest(repo, report)
+
+
+def test_a_session_fixture_is_built_by_the_mutant_that_it_runs(tmp_path):
+    code = "def stock():\n    return [3]\n\n\ndef doubled(items):\n    return items * 2\n"
+    test = """
+        import pytest
+
+        from shop import new
+
+
+        @pytest.fixture(scope="session")
+        def items():
+            return new.stock()
+
+
+        def test_first(items):
+            assert items
+
+
+        def test_second(items):
+            assert new.doubled(items) == [3, 3]
+        """
+    assert set(statuses(checked(change(tmp_path, code, test)))) == {"killed"}
+
+
+def test_a_mutant_is_killed_by_the_test_that_it_pollutes(tmp_path):
+    code = "OPEN = []\n\n\ndef visit():\n    OPEN.append(1)\n    OPEN.clear()\n    return True\n"
+    test = """
+        from shop import new
+
+
+        def test_visit():
+            assert new.visit()
+
+
+        def test_closed():
+            assert not new.OPEN
+        """
+    killed = mutant_with(checked(change(tmp_path, code, test), "--mutants", "all"), "    pass\n     return True")
+    assert killed["killed_by"] == "tests/test_new.py::test_closed"
+
+
+def test_a_failure_of_the_harness_is_no_kill(tmp_path):
+    test = """
+        import os
+
+        from shop import new
+
+        FIRST = os.getpid()
+
+
+        def test_it():
+            assert new.twice(2) and os.getpid() == FIRST
+        """
+    report = checked(change(tmp_path, "def twice(n):\n    return n * 2\n", test))
+    assert mutant_with(report, "    return n * 3")["status"] == "survived"
+
+
+def test_a_mutant_that_eats_memory_is_stopped(tmp_path):
+    code = "def buffer(size):\n    return bytearray(min(size, 4) if size > 0 else 1 << 36)\n"
+    test = "from shop import new\n\n\ndef test_it():\n    assert len(new.buffer(1)) == 1\n"
+    mutant = mutant_with(
+        checked(change(tmp_path, code, test)), "    return bytearray(min(size, 4) if size > 1 else 1 << 36)"
+    )
+    assert (mutant["status"], mutant["reason"]) == ("crashed", "it used up its memory")
+
+
+def test_a_mutant_cannot_delete_files(tmp_path):
+    precious = tmp_path / "precious.txt"
+    precious.write_text("mine")
+    code = """
+        import os
+
+
+        def tidy(paths):
+            for path in paths:
+                if path[-4:] == ".tmp":
+                    os.remove(path)
+        """
+    test = f"""
+        from shop import new
+
+
+        def test_it(tmp_path):
+            (tmp_path / "a.tmp").touch()
+            new.tidy(["shop/cart.py", {str(precious)!r}, str(tmp_path / "a.tmp")])
+            assert not list(tmp_path.iterdir())
+        """
+    repo = change(tmp_path, code, test)
+    assert mutant_with(checked(repo), '        if path[-4:] != ".tmp":')["status"] == "crashed"
+    assert (precious.read_text(), git(repo, "status", "--porcelain", "--ignored")) == ("mine", "")
+
+
+def test_what_the_tests_write_to_the_work_tree_is_undone(tmp_path):
+    test = """
+        import os
+
+        from shop import new
+
+
+        def test_it():
+            open("out.log", "w").close()
+            with open("data.txt", "a") as file:
+                file.write("more")
+            os.remove("old.txt")
+            assert new.one() == 1
+        """
+    repo = change(tmp_path, "def one():\n    return 1\n", test, {"data.txt": "data", "old.txt": "old"})
+    assert set(statuses(checked(repo))) == {"killed"}
+    assert git(repo, "status", "--porcelain", "--ignored") == ""
+
+
+def test_a_test_that_now_hangs_blocks_and_the_rest_still_run(tmp_path):
+    base = shop.BASE | {".soma/config.yml": "test_timeout: 4\n", "tests/test_z.py": "def test_z():\n    assert 1\n"}
+    hangs = "import time\n\n\ndef total(prices):\n    time.sleep(999)\n"
+    report = checked(pull_request(tmp_path, base, {"shop/cart.py": hangs}))
+    first = report["findings"][0]
+    assert (first["level"], first["path"], report["tests"]["passed"]) == ("block", "tests/test_cart.py", 1)
+
+
+def test_a_suite_that_cannot_pass_here_measures_nothing(tmp_path):
+    broken = {
+        "conftest.py": "import pytest\n\n\n@pytest.fixture(autouse=True)\ndef db():\n    raise OSError('no db')\n"
+    }
+    report = checked(pull_request(tmp_path, shop.BASE | broken, shop.HEAD))
+    assert report["verdict"] == "REVISE"
+    assert {each["reason"] for each in report["unmeasured"] if each["symbol"]} == {"no test passes in this environment"}
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
+    return state[:1] not in ("", "Z")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+@pytest.mark.parametrize("when", ["True", "new.one() != 1"], ids=["baseline", "mutant"])
+def test_a_stopped_check_leaves_no_process_and_no_change(tmp_path, stop, when):
+    pids, scratch = tmp_path / "pids", tmp_path / "scratch"
+    scratch.mkdir()
+    test = f"""
+        import os
+        import subprocess
+        import time
+
+        from shop import new
+
+
+        def test_it():
+            if {when}:
+                open("litter.txt", "w").close()
+                child = subprocess.Popen(["sleep", "999"], start_new_session=True)
+                with open({str(pids)!r}, "w") as file:
+                    print(os.getpid(), child.pid, file=file)
+                time.sleep(999)
+        """
+    repo = change(tmp_path, "def one():\n    return 1\n", test)
+    env = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen(soma_command(*check_arguments("--jobs", "1")), cwd=repo, env=env) as check:
+        wait_for(lambda: pids.exists() and pids.read_text())
+        check.send_signal(stop)
+    assert check.returncode in (128 + stop, -stop)
+    wait_for(lambda: not list(scratch.iterdir()) and not any(map(is_alive, pids.read_text().split())))
+    assert git(repo, "status", "--porcelain", "--ignored") == ""

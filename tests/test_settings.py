@@ -1,0 +1,68 @@
+"""Reading `.soma/config.yml`, as people type and save it."""
+
+import msgspec
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from soma_action.analysis.settings import MAX_BYTES, parse_settings
+from soma_action.model.errors import UserError
+from soma_action.model.settings import Settings
+
+CLEAN = "coverage_threshold: 90\nmutants: all\nskip: [imports, call-graph]\npytest_args: [-k, not slow]\n"
+words = st.text("abc-*/=. #:'", min_size=1, max_size=8).map(str.strip).filter(bool)
+settings = st.builds(
+    Settings,
+    coverage_threshold=st.integers(0, 100),
+    budget=st.floats(0.5, 1e6),
+    mutants=st.sampled_from(["smart", "all"]),
+    exclude=st.lists(words, max_size=3).map(tuple),
+    pytest_args=st.lists(words, max_size=3).map(tuple),
+)
+
+
+@given(settings)
+def test_written_settings_read_back(written):
+    assert parse_settings(yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(written))).encode()) == written
+
+
+@given(st.lists(st.sampled_from([*CLEAN.split(" "), *"\n\t:-[]{}&*!|>\"'%\0\xff", "  ", "&a", "*a"])).map("".join))
+def test_any_text_is_read_or_refused_by_name(text):
+    try:
+        assert isinstance(parse_settings(text.encode("latin-1")), Settings)
+    except UserError as error:
+        assert ".soma/config.yml" in error.problem
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        ("---\n# ours\n\n" + CLEAN.replace("\n", "  \n\n") + "budget:\n").encode(),
+        b"Coverage-Threshold: 90%\nMUTANTS: All\nskip: Imports, call-graph\npytest_args: -k 'not slow'",
+    ],
+)
+def test_the_way_a_file_is_saved_or_typed_changes_nothing(data):
+    assert parse_settings(data) == parse_settings(CLEAN.encode()) != Settings()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("budget: 1\nbudget: 2", "`budget` is set twice"),
+        ("mutation_treshold: 5", "Did you mean `mutation_threshold`?"),
+        ("coverage_threshold: 120", "`coverage_threshold` is not valid"),
+        ("skip: [everything]", "`skip` is not valid"),
+        ("budget: 1\n\tskip: tests", "line 2"),
+        ("skip: {tests: yes}", "line 1"),
+        ("[" * 5000, "nested too deeply"),
+        ("#" * (MAX_BYTES + 1), "larger than"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_fault_is_named(text, cause):
+    with pytest.raises(UserError) as raised:
+        parse_settings(text.encode())
+    assert cause in str(raised.value)
