@@ -20,6 +20,10 @@ _EXPECTING = {"raises", "assertRaises", "assertRaisesRegex", "assertRaisesMessag
 _EXITS = {"sys.exit", "exit", "os._exit", "pytest.skip"}
 
 
+class NotInstalled(ModuleNotFoundError):
+    """Stands for `PackageNotFoundError`. A handler that takes it, and little else, is for another environment."""
+
+
 class Context(Struct, frozen=True):
     """What surrounds one statement."""
 
@@ -56,6 +60,11 @@ class Context(Struct, frozen=True):
     def handles(self, error: type[BaseException]) -> bool:
         """Whether this statement is inside an `except` clause that takes the error."""
         return issubclass(error, tuple(self.handled))
+
+    @property
+    def is_fallback(self) -> bool:
+        """Whether this is what runs when some package is not installed."""
+        return self.handles(NotInstalled) and not self.handles(ValueError)
 
     def given(self, condition: ast.expr) -> "Context":
         return self if condition is _ALWAYS else replace(self, conditions=(*self.conditions, condition))
@@ -98,6 +107,11 @@ class Guards:
     def value(self, node: ast.expr, facts: Facts) -> Any:
         """Return the value of an expression of this module, or UNKNOWN."""
         return evaluate(node, lambda name: self._named(name, facts))
+
+    def asks_what_is_installed(self, condition: ast.expr) -> bool:
+        """Tell `rich is None` or `HAS_NUMPY`, by a name that an import's fallback assigns."""
+        names = [node.id for node in ast.walk(condition) if isinstance(node, ast.Name)]
+        return any(self.of(each.statement).is_fallback for name in names for each in self._bindings.get(name, ()))
 
     def _named(self, node: ast.expr, facts: Facts) -> Any:
         dotted = self._dotted(node)
@@ -213,8 +227,9 @@ class Guards:
         caught, recovered = context.caught, context.recovered
         for handler in node.handlers:
             errors = _errors(handler.type)
-            self._record(handler, context)
-            onward = self._block(handler.body, replace(context, handled=context.handled | errors))
+            handling = replace(context, handled=context.handled | errors)
+            self._record(handler, handling)
+            onward = self._block(handler.body, handling)
             caught |= errors
             if onward is not _NEVER or isinstance(handler.body[-1], ast.Return | ast.Continue | ast.Break):
                 recovered |= errors
@@ -279,6 +294,8 @@ def _errors(types: ast.expr | None) -> frozenset[type]:
     if isinstance(types, ast.Tuple):
         return frozenset(error for item in types.elts for error in _errors(item))
     name = last_name(types).lstrip("_")
+    if name in ("PackageNotFoundError", "DistributionNotFound"):
+        return frozenset([NotInstalled])
     if isinstance(error := getattr(builtins, name, None), type):
         return frozenset([error])
     return frozenset() if name[:1].isupper() and not name.isupper() else frozenset([BaseException])

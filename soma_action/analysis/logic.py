@@ -17,6 +17,8 @@ class ChangedUnit:
     symbol: str
     statements: list[Statement]
     """Those that are new or edited."""
+    reworded: list[Statement]
+    """Those of them that do what they did, in other words."""
 
 
 def changed_logic(change: Change, wanted: Iterable[str]) -> dict[str, list[ChangedUnit]]:
@@ -44,7 +46,9 @@ def changed_logic(change: Change, wanted: Iterable[str]) -> dict[str, list[Chang
             statements = _not_moved(statements, unit, earlier, moved_statements)
         if statements:
             symbol = ".".join(filter(None, [change.head.module_name(unit.path), unit.name]))
-            found.setdefault(unit.path, []).append(ChangedUnit(unit, symbol, statements))
+            found.setdefault(unit.path, []).append(
+                ChangedUnit(unit, symbol, statements, _reworded(unit, statements, earlier))
+            )
     return found
 
 
@@ -91,6 +95,15 @@ def _edited(old: Unit, new: Unit) -> list[Statement]:
         return now == [(outer, block) for outer, block in twins[statement].within if outer in kept]
 
     return [each for each in new.statements if each not in twins or not stays_put(each)]
+
+
+def _reworded(unit: Unit, edited: list[Statement], earlier: list[Unit]) -> list[Statement]:
+    if len(earlier) != 1:
+        return []
+    before, after = ([each.gist for each in side.statements] for side in (earlier[0], unit))
+    blocks = SequenceMatcher(None, before, after, autojunk=len(after) > 1000).get_matching_blocks()
+    alike = {unit.statements[b + n]: earlier[0].statements[a + n] for a, b, size in blocks for n in range(size)}
+    return [each for each in edited if each in alike and alike[each].fingerprint != each.fingerprint]
 
 
 def _not_moved(statements: list[Statement], unit: Unit, earlier: list[Unit], gone: Counter[str]) -> list[Statement]:

@@ -12,6 +12,7 @@ _GENERATED_MARK = re.compile(
     rb"^\s*(#|\"\"\"|''').*(@generated|do not (edit|modify)|(auto-?|automatically |(file|code) (is |was )?)generated)",
     re.IGNORECASE | re.MULTILINE,
 )
+_MAIN_GUARD = re.compile(rb"^if __name__ == .__main__.:", re.MULTILINE)
 _TOOLING_FILES = {"setup.py", "noxfile.py", "toxfile.py", "fabfile.py", "manage.py", "hatch_build.py", "dodo.py"}
 # Inside a package these names may hold shipped code, as `django/test` and `numpy/testing` do.
 _OUTSIDE_PACKAGES: dict[str, Role] = {
@@ -40,6 +41,16 @@ def role_of(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> R
     if _GENERATED_FILE.fullmatch(name) or (path in paths and _GENERATED_MARK.search(read(path)[:500])):
         return "generated"
     return "code"
+
+
+def is_loose_script(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> bool:
+    """Tell a maintainer's program: it is run by its path, from a folder apart from the project's packages."""
+    *folders, _ = path.split("/")
+    packages = {each.rpartition("/")[0] for each in paths if each.endswith("/__init__.py")}
+    in_package = "src" in folders or any("/".join(folders[:depth]) in packages for depth in range(1, len(folders) + 1))
+    others = (f"{each}/__init__.py" for each in packages if not each.startswith("/".join([*folders, ""])))
+    has_package = any(role_of(each, paths, read) == "code" for each in others)
+    return not in_package and has_package and bool(_MAIN_GUARD.search(read(path)))
 
 
 def _is_migration(folders: list[str], name: str, paths: frozenset[str]) -> bool:

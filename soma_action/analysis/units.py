@@ -11,6 +11,7 @@ Node = ast.stmt | ast.ExceptHandler | ast.match_case
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _COSMETIC = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"}
+_SAYING = {"print", "warn", "debug", "info", "warning", "error", "exception", "critical"}
 _NO_LOGIC = ast.Import | ast.ImportFrom | ast.Pass | ast.Global | ast.Nonlocal
 
 
@@ -40,6 +41,18 @@ class Statement:
             case ast.FunctionDef(_, args, _, decorators) | ast.AsyncFunctionDef(_, args, _, decorators):
                 return _dump(["def", decorators, args.defaults, [value for value in args.kw_defaults if value]])
         return _dump([type(self.node).__name__, *_fields(self.node, without=_BLOCKS)])
+
+    @cached_property
+    def gist(self) -> str:
+        """The fingerprint, less what only people read: messages, and the chaining of exceptions."""
+        match self.node:
+            case ast.ExceptHandler(caught):
+                return _dump(["except", caught])
+            case ast.Raise(ast.Call(function) as call):
+                return _dump(["raise", function, _without_messages(call)])
+            case ast.Expr(ast.Call(function) as call) if last_name(function) in _SAYING:
+                return _dump(["say", function, _without_messages(call)])
+        return self.fingerprint
 
 
 @dataclass(eq=False)
@@ -116,6 +129,16 @@ def _is_logic(node: Node) -> bool:
         case ast.AnnAssign(annotation=annotation) if last_name(annotation) == "TypeAlias":
             return False
     return not isinstance(node, _NO_LOGIC) and type(node).__name__ != "TypeAlias"
+
+
+def _without_messages(call: ast.Call) -> list[ast.AST]:
+    def is_text(node: ast.expr) -> bool:
+        match node:
+            case ast.BinOp(text, ast.Mod() | ast.Add()) | ast.Call(ast.Attribute(text, "format")):
+                return is_text(text)
+        return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
+
+    return [*(each for each in call.args if not is_text(each)), *call.keywords]
 
 
 def _is_stub(node: FunctionNode | ast.ClassDef) -> bool:

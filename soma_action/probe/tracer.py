@@ -82,8 +82,12 @@ class Tracer:
         if self._is_in_footprint(code):
             self.functions.add((code.co_filename, code.co_name))
         path = self._targets.locate(code.co_filename)
-        self.has_met_a_target = self.has_met_a_target or bool(path)
-        return self._files.get(self._request.targets[path][0]) if path else None
+        if not path:
+            return None
+        self.has_met_a_target, number = True, self._request.targets[path][0]
+        if code.co_name == "<module>" and number in self._files:
+            self._request.note("met", number)
+        return self._files.get(number)
 
     def _reach(self, file: _File, line: int) -> int:
         """Record a line. Return its statement's first line if branches make that worth following, else 0."""

@@ -37,6 +37,12 @@ class Reach:
     def ran(self, subject: Subject, line: int) -> bool:
         return subject.point(line) in self._tests or self.ran_at_import(subject, line)
 
+    def ran_any_of(self, subject: Subject) -> bool:
+        return subject.number in self._files_run
+
+    def was_loaded(self, subject: Subject) -> bool:
+        return str(subject.number) in self.baseline.notes.get("met", ())
+
     def ran_at_import(self, subject: Subject, line: int) -> bool:
         return subject.point(line) in self.baseline.import_points
 
@@ -52,24 +58,32 @@ class Reach:
             return "the test run ended early"
         if not self.passing and any(result.failure for result in baseline.results.values()):
             return "no test passes in this environment"
-        if subject.number not in self._files_run and str(subject.number) in baseline.notes.get("stranger", ()):
+        if not self.ran_any_of(subject) and str(subject.number) in baseline.notes.get("stranger", ()):
             return "the tests import another copy of this file; install the project editable"
         return None
 
     def exemption(self, subject: Subject, line: int) -> Exemption | None:
-        context = self._project.guards(subject.path).at(line)
+        guards = self._project.guards(subject.path)
+        context = guards.at(line)
         if context.main or context.type_checking:
             return "script"
-        if not self.ran(subject, line) and (context.handles(ImportError) and not context.handles(ValueError)):
-            return "elsewhere"  # the fallback for a package that this environment has
-        return None if self.ran(subject, line) or context.can_run(self.baseline.target) else "elsewhere"
+        if self.ran(subject, line):
+            return None
+        was_passed_over = not context.in_function and self.was_loaded(subject)
+        is_optional = was_passed_over and any(map(guards.asks_what_is_installed, context.conditions))
+        return "elsewhere" if is_optional or context.is_fallback or not context.can_run(self.baseline.target) else None
 
     def settled_conditions(self, logic: Logic) -> set[int]:
         """Return the changed `if` statements that the interpreter, and not the tests, sends one way."""
         guards = self._project.guards(logic.subject.path)
         facts = {**self.baseline.target.facts()[0], "__name__": "imported"}
         conditions = [each.node for each in logic.changed.statements if isinstance(each.node, ast.If)]
-        return {node.lineno for node in conditions if truth(guards.value(node.test, facts)) is not None}
+        return {
+            node.lineno
+            for node in conditions
+            if truth(guards.value(node.test, facts)) is not None
+            or (not logic.is_function and guards.asks_what_is_installed(node.test))
+        }
 
     def _passes(self, test: int) -> bool:
         return self.baseline.results[test].outcome in ("passed", "xfailed")

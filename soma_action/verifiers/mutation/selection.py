@@ -11,7 +11,7 @@ from soma_action.probe.names import family
 from soma_action.verifiers.reach import Reach
 
 _LIKELIEST = 12
-_MOST_GUESSES = 60
+_MOST_GUESSES = 200
 _LEAST_PART = 100
 
 
@@ -22,7 +22,7 @@ class Selection:
         self._change = change
         self._changed_files = {file.head: file.base for file in change.files}
         self._is_new = cache(self._is_new_test)
-        self._ordered: dict[tuple[object, int], list[int]] = {}
+        self._ordered: dict[object, list[int]] = {}
 
     def known_tests(self, mutant: Candidate) -> list[int]:
         """Return the passing tests that the baseline saw at the mutant's statement, or else in its function."""
@@ -44,11 +44,14 @@ class Selection:
 
     def tests_for(self, mutant: Candidate, killers: Sequence[int]) -> list[int]:
         """Return the tests to try first: recent killers, a spread of likely ones, then the rest in their own order."""
-        key = mutant.logic, mutant.statement
+        key = mutant.logic, mutant.statement, mutant.is_swappable
         if key not in self._ordered:
             known = self.known_tests(mutant)
-            spread = self._spread(known, mutant)[:_LIKELIEST] if known else self._guesses(mutant)
-            self._ordered[key] = sorted([*spread, *known], key=lambda test: self._baseline.results[test].heavy)
+            if not known or self.needs_exact_lane(mutant):
+                tests = self._guesses(mutant)
+            else:
+                tests = [*self._spread(known, mutant)[:_LIKELIEST], *known]
+            self._ordered[key] = sorted(tests, key=lambda test: self._baseline.results[test].heavy)
         return list(dict.fromkeys([*killers, *self._ordered[key]]))
 
     def sample(self, mutant: Candidate) -> list[int]:
@@ -68,19 +71,25 @@ class Selection:
 
     def _guesses(self, mutant: Candidate) -> list[int]:
         """Code that runs at import is credited to no test. Guess, by names; the whole suite has the last word."""
-        subject = mutant.logic.subject
+        subject, head = mutant.logic.subject, self._change.head
         nearby = {
             test for logic in subject.logic if logic.entry for test in self._reach.passing_tests(subject, logic.entry)
         }
         statement = subject.source.lines[mutant.statement - 1]
         words = [*re.findall(r"\w{3,}", statement)[:1], *mutant.logic.symbol.split(".")[::-1]]
-        files = [path for path in self._baseline.files_of(self._reach.passing) if path in self._change.head.paths]
+        files: dict[str, list[int]] = {}
+        for test in self._reach.passing:
+            if not self._baseline.results[test].heavy and (path := self._baseline.places[test][0]) in head.paths:
+                files.setdefault(path, []).append(test)
 
-        def mentions(path: str) -> list[bool]:
-            return [word.encode() in self._change.head.read(path) for word in words] + [path in self._changed_files]
+        def promise(path: str) -> list[int]:
+            return [
+                *(word.encode() in head.read(path) for word in words),
+                path in self._changed_files,
+                len(files[path]),
+            ]
 
-        best = max(files, key=mentions, default=None)
-        tests = [test for test in self._reach.passing if self._baseline.places[test][0] == best]
+        tests = files[max(files, key=promise)] if files else []
         return (
             self._spread(sorted(tests, key=lambda test: test not in nearby), mutant)[:_MOST_GUESSES]
             or self._reach.passing[:1]

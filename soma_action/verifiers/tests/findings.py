@@ -2,11 +2,13 @@
 
 from soma_action.model.findings import Finding, Level, handle
 from soma_action.probe.names import family
+from soma_action.report.wording import count
 from soma_action.system.suite.records import DIED, HUNG, Failure, Record
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.tests.triage import Cause, Problem
 
 _DETAIL_LINES = 20
+_MOST_FILES_FOR_A_FAULT = 3
 _MEND = "Mend the code, or the test if the new behaviour is intended."
 _STEADY = "Remove its dependence on time, order, chance or leftover state."
 _WORDING: dict[Cause, tuple[Level, str, str]] = {
@@ -26,7 +28,17 @@ def findings_of(job: Job, problems: list[Problem]) -> list[Finding]:
     for problem in problems:
         if problem.cause in _WORDING:
             groups.setdefault((problem.path, problem.cause), []).append(problem)
-    return [_finding(job, group) for group in groups.values()]
+    # One fault in the code can fail every file. The first few show it.
+    by_fault: dict[object, list[list[Problem]]] = {}
+    for key, group in groups.items():
+        failure = group[0].failure
+        is_in_code = failure.path and failure.path != key[0]
+        by_fault.setdefault((key[1], failure.kind, failure.path, failure.line) if is_in_code else key, []).append(group)
+    return [
+        _finding(job, group, alike[_MOST_FILES_FOR_A_FAULT:] if group is alike[0] else [])
+        for alike in by_fault.values()
+        for group in alike[:_MOST_FILES_FOR_A_FAULT]
+    ]
 
 
 def startup_finding(job: Job, baseline: Record) -> Finding:
@@ -45,7 +57,7 @@ def startup_finding(job: Job, baseline: Record) -> Finding:
     )
 
 
-def _finding(job: Job, group: list[Problem]) -> Finding:
+def _finding(job: Job, group: list[Problem], unlisted: list[list[Problem]]) -> Finding:
     first = group[0]
     level, template, fix = _WORDING[first.cause]
     words = (
@@ -58,6 +70,10 @@ def _finding(job: Job, group: list[Problem]) -> Finding:
     message += f": {_summary(first.failure)}." if not first.cause.startswith("flaky") else "."
     if len(group) > 1:
         message += f" The same goes for {len(group) - 1:,} more in this file."
+    if unlisted:
+        message += (
+            f" Tests in {count(unlisted, 'file')} not listed here fail at the same line of `{first.failure.path}`."
+        )
     return Finding(
         id=handle("tests", first.path, first.cause, family(first.name)),
         check="tests",

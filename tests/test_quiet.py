@@ -1,0 +1,64 @@
+"""Findings that maintainers would not act on, each reduced from a real commit, beside one that they would."""
+
+import pytest
+
+from tests import shop
+from tests.repos import checked, pull_request
+
+CART = shop.BASE["shop/cart.py"]
+CHECK = "\n\ndef check(width):\n    try:\n        return int(width)\n    except TypeError{}:\n        raise {}\n"
+OPTIONAL = "try:\n    import json\nexcept {}:\n    json = None\n    LIMIT = 0\n"
+SCRIPT = "".join(f"def step{n}(x):\n    return x + {n}\n\n\n" for n in range(5))
+MAIN = 'if __name__ == "__main__":\n    print(step0(1), step1, step2, step3, step4)\n'
+
+
+def levels(folder, base, head):
+    report = checked(pull_request(folder, shop.BASE | base, head), "--skip", "mutation,call-graph,imports")
+    return [each["level"] for each in report["findings"]]
+
+
+@pytest.mark.parametrize(
+    ("handler", "raised", "level"),
+    [
+        ("", "ValueError(f'Bad width {width!r}')", "note"),
+        (" as error", "ValueError('Bad %r' % width) from error", "note"),
+        ("", "KeyError('Bad %r' % width)", "revise"),
+    ],
+)
+def test_an_untested_error_that_is_only_reworded_is_a_note(tmp_path, handler, raised, level):
+    before = {"shop/cart.py": CART + CHECK.format("", "ValueError('Bad %r' % width)")}
+    assert levels(tmp_path, before, {"shop/cart.py": CART + CHECK.format(handler, raised)}) == [level]
+
+
+@pytest.mark.parametrize(
+    ("code", "level"),
+    [
+        (OPTIONAL.format("ModuleNotFoundError"), "note"),
+        ("from importlib import metadata\n" + OPTIONAL.format("metadata.PackageNotFoundError"), "note"),
+        (OPTIONAL.format("ImportError") + "if json is None:\n    A = 1\n    B = 2\nelse:\n    A = B = 3\n", "note"),
+        (OPTIONAL.format("OSError"), "revise"),
+    ],
+)
+def test_code_for_a_missing_package_is_for_another_environment(tmp_path, code, level):
+    assert levels(tmp_path, {}, {"shop/cart.py": code + CART}) == [level]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "level"),
+    [
+        ("release/publish.py", SCRIPT + MAIN, "note"),
+        ("release/publish.py", SCRIPT, "revise"),
+        ("shop/publish.py", SCRIPT + MAIN, "revise"),
+        ("publish.py", SCRIPT + MAIN, "revise"),
+    ],
+)
+def test_a_file_that_no_test_loads_is_one_finding_and_a_maintainers_script_a_note(tmp_path, path, code, level):
+    assert levels(tmp_path, {}, {path: code}) == [level]
+
+
+def test_one_fault_that_fails_every_file_is_shown_in_a_few(tmp_path):
+    tests = {f"tests/test_{n}.py": shop.BASE["tests/test_cart.py"] for n in range(6)}
+    repo = pull_request(tmp_path, shop.BASE | tests, {"shop/cart.py": CART.replace("sum(prices)", "prices.sum()")})
+    findings = [each for each in checked(repo)["findings"] if each["check"] == "tests"]
+    assert [each["level"] for each in findings] == ["block"] * 3
+    assert "Tests in 4 files not listed here fail at the same line of `shop/cart.py`." in findings[0]["message"]
