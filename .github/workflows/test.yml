@@ -33,3 +33,29 @@ jobs:
       - run: bash .ci/run
         env:
           PULL: "1" # build the image on its real base
+
+  cases:
+    name: Projects on Python ${{ matrix.python }} with ${{ matrix.pytest }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { python: "3.9", pytest: "pytest<8" }
+          - { python: "3.12", pytest: "pytest<9" }
+          - { python: "3.14", pytest: "pytest" }
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.11"
+      - run: python -m pip install -e '.[dev]'
+      - run: python -m pytest -n auto tests/test_cases.py
+        env:
+          CASE_PYTHON: ${{ matrix.python }}
+          CASE_PYTEST: ${{ matrix.pytest }}
