@@ -115,3 +115,51 @@ def test_no_cache_neither_reads_nor_writes(repo):
     shutil.rmtree(os.environ["XDG_CACHE_HOME"])
     checked(repo, "--no-cache")
     assert not os.path.exists(os.environ["XDG_CACHE_HOME"])
+
+
+INHERITS = "from base import Exact\n\n\nclass TestTax(Exact):\n    PRICE = 1\n"
+EXACT = "from shop import fees\n\n\nclass Exact:\n    def test_tax(self):\n        assert fees.tax(1001) == 200\n"
+SPAWNS = """
+    import multiprocessing
+
+    from shop import fees
+
+
+    def child():
+        assert fees.tax(1001) == 200
+
+
+    def test_tax():
+        process = multiprocessing.get_context("spawn").Process(target=child)
+        process.start()
+        process.join()
+        assert not process.exitcode
+    """
+LISTS = """
+    import glob
+
+    from shop import fees
+
+
+    def test_tax():
+        assert fees.tax(1001) > 0 if glob.glob("docs/*.md") else fees.tax(1001) == 200
+    """
+OVERRIDE = "\n    def test_tax(self):\n        assert __import__('shop.fees').fees.tax(1)  < 9\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"tests/base.py": EXACT, "tests/test_tax.py": INHERITS}, {"tests/test_tax.py": INHERITS + OVERRIDE}),
+        ({"tests/test_tax.py": SPAWNS}, {"tests/test_tax.py": SPAWNS.replace("== 200", "> 0")}),
+        ({"tests/test_tax.py": LISTS}, {"docs/new.md": "New\n"}),
+    ],
+    ids=["override", "spawned-child", "listed-folder"],
+)
+def test_an_edit_outside_what_a_trial_was_seen_to_run_is_noticed(tmp_path, first, second):
+    repo = pull_request(tmp_path, shop.BASE, {"shop/fees.py": "def tax(price):\n    return price // 5\n"} | first)
+    before = checked(repo)
+    commit(repo, second)
+    after = checked(repo)
+    assert after["mutation"] != before["mutation"]
+    assert after == checked(repo, "--no-cache")

@@ -240,3 +240,98 @@ def test_a_stopped_check_leaves_no_process_and_no_change(tmp_path, stop, when):
     assert check.returncode in (128 + stop, -stop)
     wait_for(lambda: not list(scratch.iterdir()) and not any(map(is_alive, pids.read_text().split())))
     assert git(repo, "status", "--porcelain", "--ignored") == ""
+
+
+def test_the_probe_calls_none_of_a_tests_mocks(tmp_path):
+    code = """
+        import os
+        import subprocess
+
+
+        def save(file):
+            if not os.path.isdir(file):
+                subprocess.run(["echo", "saving"], check=True)
+                with open(file, "w") as stream:
+                    stream.write("saved")
+        """
+    test = """
+        import pathlib
+        from unittest import mock
+
+        from shop import new
+
+
+        def test_it():
+            with mock.patch("os.path.isdir", return_value=False) as isdir, mock.patch("os.lstat") as lstat:
+                new.save("data.txt")
+            assert (isdir.call_count, lstat.call_count, pathlib.Path("data.txt").read_text()) == (1, 0, "saved")
+        """
+    repo = change(tmp_path / "my-packages", code, test, {"data.txt": "data"})
+    assert checked(repo, "--skip", "mutation")["tests"] == {"passed": 2, "failed": 0, "skipped": 0}
+    assert git(repo, "status", "--porcelain") == ""
+
+
+RUN_SCRIPT = """
+    import subprocess
+    import sys
+
+
+    def test_it():
+        said = subprocess.check_output([sys.executable, {}"shop/new.py"], text=True)
+        assert said.startswith("shop/new.py None")
+    """
+SCRIPT = "import sys\n\n\ndef main():\n    print(2 + 3)\n\n\nprint(sys.argv[0], __package__)\nmain()\n"
+
+
+def test_a_mutated_script_is_started_as_the_original_is(tmp_path):
+    repo = change(tmp_path, SCRIPT, RUN_SCRIPT.format(""))
+    report = checked(repo)
+    assert (report["verdict"], mutant_with(report, "    pass")["status"]) == ("REVISE", "survived")
+    assert_agrees_with_plain_pytest(repo, report)
+
+
+def test_what_only_an_isolated_child_runs_is_unmeasured(tmp_path):
+    report = checked(change(tmp_path, SCRIPT, RUN_SCRIPT.format('"-I", ')))
+    assert (set(statuses(report)), "-I" in report["unmeasured"][0]["reason"]) == ({"skipped"}, True)
+
+
+def test_what_sqlite_and_a_shell_write_is_undone(tmp_path):
+    test = """
+        import os
+        import sqlite3
+
+        from shop import new
+
+        KEPT = []
+
+
+        def test_it():
+            KEPT.append(database := sqlite3.connect("shop.db"))
+            database.executescript("pragma journal_mode=wal; create table sold (item)")
+            os.system("echo more >> data.txt; touch out.bin; rm old.txt")
+            assert new.one() == 1
+        """
+    repo = change(tmp_path, "def one():\n    return 1\n", test, {"data.txt": "data", "old.txt": "old"})
+    assert (set(statuses(checked(repo))), git(repo, "status", "--porcelain")) == ({"killed"}, "")
+
+
+def test_one_survivor_does_not_hide_another(tmp_path):
+    code = "MOST = 9\n\n\ndef check(n):\n    print(n > MOST)\n"
+    test = "import pytest\n\n\n@pytest.mark.parametrize('n', range(101))\ndef test_it(n):\n    assert n != 'MOST'\n"
+    base = {"tests/test_z.py": "def test_z():\n    import shop.new\n\n    shop.new.check(1)\n"}
+    report = checked(change(tmp_path, code, "import shop.new\n" + test, base))
+    assert [mutant_with(report, line)["status"] for line in ("MOST = None", "    pass")] == ["killed", "survived"]
+
+
+def test_a_mutant_that_adds_tests_is_not_called_a_survivor(tmp_path):
+    test = """
+        import pytest
+
+        from shop import new
+
+
+        @pytest.mark.parametrize("level", range(new.LEVELS))
+        def test_it(level):
+            assert level < 3
+        """
+    assert mutant_with(checked(change(tmp_path, "LEVELS = 3\n", test)), "LEVELS = 4")["status"] == "skipped"

@@ -46,7 +46,7 @@ def outline_of(source: Source, *, is_leaf: bool) -> Outline:
             return
         whole = owner + text(first_line(node), node.end_lineno)
         outline.functions[node.name] = outline.functions.get(node.name, "") + whole
-        if not (is_inert and node.name.startswith("test")):
+        if not (is_inert and node.name.startswith("test")) or "fixture" in header:
             frame.append(header)
 
     for node in source.tree.body:

@@ -19,14 +19,14 @@ _COLLECTS_PROSE = re.compile(
 )
 
 
-def is_prose(path: str) -> bool:
-    return bool(_PROSE.fullmatch(path))
+def is_prose(head: Snapshot, path: str) -> bool:
+    return bool(_PROSE.fullmatch(path)) and not _is_data(head, path)
 
 
 def is_prose_only(change: Change, pytest_args: tuple[str, ...]) -> bool:
     paths = {path for file in change.files for path in (file.base, file.head) if path}
     head = change.head
-    if not all(is_prose(path) and not _is_data(head, path) for path in paths):
+    if not all(is_prose(head, path) for path in paths):
         return False
     if not paths:
         return True

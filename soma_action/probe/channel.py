@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 import signal
 import socket
 import stat
@@ -13,6 +12,7 @@ from collections.abc import Callable
 from json import JSONEncoder
 
 from .request import Request
+from .unmocked import os
 
 
 class Channel:
@@ -21,25 +21,24 @@ class Channel:
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self._pid = os.getpid()
-        # Bound now, because a test may mock any of them.
-        self._write, self._read, self._getpid, self._encode = os.write, os.read, os.getpid, JSONEncoder().encode
+        self._encode = JSONEncoder().encode
         os.set_inheritable(descriptor, False)
 
     @property
     def is_ours(self) -> bool:
         """False in a process that a test has forked."""
-        return self._getpid() == self._pid
+        return os.getpid() == self._pid
 
     def send(self, event: str, **fields: object) -> None:
         if not self.is_ours:
             os._exit(0)  # a test's fork has strayed back into pytest
         data = (self._encode({"event": event, **fields}) + "\n").encode()
         while data:
-            data = data[self._write(self.descriptor, data) :]
+            data = data[os.write(self.descriptor, data) :]
 
     def wait(self) -> bytes:
         """Return Soma's next word, or nothing once it has hung up."""
-        return self._read(self.descriptor, 4096)
+        return os.read(self.descriptor, 4096)
 
     def receive(self) -> Request:
         self.send("hello", pid=self._pid)
@@ -95,4 +94,8 @@ def shared_descriptors() -> set[int]:
 
 
 def can_fork(known_descriptors: set[int]) -> bool:
-    return hasattr(os, "fork") and threading.active_count() == 1 and shared_descriptors() <= known_descriptors
+    return (
+        hasattr(sys.modules["os"], "fork")
+        and threading.active_count() == 1
+        and shared_descriptors() <= known_descriptors
+    )

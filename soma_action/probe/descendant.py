@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
+from .commands import shuts_us_out
 from .guard import Guard, is_python
 from .loading import Loading
 from .request import VARIABLE, Request
 from .targets import Targets
 from .tracer import start_tracer
+from .unmocked import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# The interpreter compiles its main script in C, where no hook reaches, so a mutated one is run through runpy.
-_RUN_SCRIPT = (
-    "import os, runpy, sys; del sys.argv[0]; sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]));"
-    "runpy.run_path(os.path.abspath(sys.argv[0]), run_name='__main__')"
-)
+# The interpreter compiles its main script in C, where no hook reaches, so a changed one is started by this instead.
+_RUN_SCRIPT = "exec(__import__('_soma_probe.descendant').descendant.script(globals()))"
 _current = Request()
 
 
@@ -32,14 +30,26 @@ def attach() -> None:
     targets = Targets(request)
     loading = Loading()
     loading.install(request, targets)
-    if sys.argv and loading.replaces(sys.argv[0]):
+    if sys.argv and (request.trial or request.sources) and targets.locate(sys.argv[0]):
         import subprocess
 
         flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
         os.execv(sys.executable, [sys.executable, *flags, "-c", _RUN_SCRIPT, *sys.argv])
+    request.note("child")
     Guard().watch(request, lambda: request.note("shared"))
     if request.watch:
         start_tracer(request, targets, descendant=True)
+
+
+def script(names: dict[str, Any]) -> Any:
+    """Turn `python -c` into what `python FILE` would be, and return the file's code."""
+    del sys.argv[0]
+    file = os.path.join(os.getcwd(), sys.argv[0])
+    if sys.path[0] == "":
+        sys.path[0] = os.path.dirname(os.path.realpath(file))
+    loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", file)
+    names.update(__file__=file, __cached__=None, __loader__=loader)
+    return compile(loader.get_data(file), file, "exec", dont_inherit=True)
 
 
 def pass_on(request: Request) -> None:
@@ -49,7 +59,7 @@ def pass_on(request: Request) -> None:
     global _current
     first_call, _current = not _current.folder, request
     os.environ[VARIABLE] = request.folder
-    if not first_call:
+    if not first_call or not (request.targets or request.trial):  # a rerun is as near to plain pytest as can be
         return
     popen: Any = subprocess.Popen
     execute = popen._execute_child
@@ -59,9 +69,10 @@ def pass_on(request: Request) -> None:
         preexec, close_fds, pass_fds, cwd, env, *rest = args
         words = [command] if isinstance(command, (str, bytes, os.PathLike)) else command
         if isinstance(words, (list, tuple)) and words and is_python(program or words[0]):
-            env = _attached(
-                {os.fsdecode(name): os.fsdecode(value) for name, value in (os.environ if env is None else env).items()}
-            )
+            given = sys.modules["os"].environ if env is None else env
+            env = _attached({os.fsdecode(name): os.fsdecode(value) for name, value in given.items()})
+            if shuts_us_out([os.fsdecode(word) for word in words]):
+                _current.note("unfollowed")
         return execute(self, command, program, preexec, close_fds, pass_fds, cwd, env, *rest)
 
     popen._execute_child = execute_attached

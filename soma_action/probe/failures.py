@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import traceback
 from typing import Any
+
+from .targets import is_installed
+from .unmocked import os
 
 _MOST_CHARACTERS = 20_000
 
@@ -26,7 +28,7 @@ def describe(error: BaseException | None, report: Any, tree: str) -> dict[str, A
     failure: dict[str, Any] = {"kind": type(error).__name__, "message": message, "text": text}
     for filename, line, function in places:
         real = os.path.realpath(filename)
-        if real.startswith(f"{tree}/") and "-packages/" not in real and os.path.isfile(real):
+        if real.startswith(f"{tree}/") and not is_installed(real) and os.path.isfile(real):
             failure.update(path=real[len(tree) + 1 :], line=line, function=function)
     return failure
 

@@ -6,12 +6,13 @@ may not damage a file that the unchanged suite leaves alone. This is a seat belt
 
 from __future__ import annotations
 
-import os
 import sys
 
 from . import journal
+from .commands import files_named
 from .request import Request
-from .targets import is_library
+from .targets import is_installed, is_library
+from .unmocked import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,7 +77,8 @@ class Guard:
             name = os.fsdecode(args[0])
             file = name.removeprefix("file:").partition("?")[0]
             if name and ":memory:" not in name and "mode=memory" not in name and "mode=ro" not in name:
-                self._change(file, follow=True)
+                for suffix in ("", "-wal", "-shm", "-journal"):
+                    self._change(file + suffix, follow=True)
             self._read(file)
         elif event.startswith("socket."):
             self.touches += 1
@@ -89,6 +91,17 @@ class Guard:
             self.programs += 1
             if event != "os.fork" and not is_python(args[0]):  # a Python child has a guard of its own
                 self._share()
+            if event in ("subprocess.Popen", "os.system"):
+                self._foresee(*(args[1:3] if event == "subprocess.Popen" else ([args[0]], None)))
+
+    def _foresee(self, words: Any, folder: Any) -> None:
+        words = [words] if isinstance(words, (str, bytes, os.PathLike)) else words
+        for name, is_sure in files_named(" ".join(map(os.fsdecode, words))):
+            path = self._absolute(os.path.join(os.fsdecode(folder or ""), name), follow=False)
+            if is_sure:
+                self._change(path or None)
+            elif path.startswith(f"{self._request.root}/") and not os.path.lexists(path) and not is_installed(path):
+                journal.record(self._request.folder, path)
 
     def _read(self, name: Any) -> None:
         if isinstance(name, str) and is_library(name):
@@ -133,7 +146,7 @@ class Guard:
             request.note("refused")
             raise PermissionError(f"Soma does not let a mutant change {path}")
         self._seen.add(path)
-        if path.startswith((f"{request.root}/", f"{request.scratch}/")) and "-packages/" not in path:
+        if path.startswith((f"{request.root}/", f"{request.scratch}/")) and not is_installed(path):
             journal.record(request.folder, path)
 
 

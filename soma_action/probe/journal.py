@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import os
-
 from .request import append
+from .unmocked import open, os
 
 
 def record(folder: str, path: str) -> None:
     """Call this before `path` changes. Only its first record counts."""
     backup = ""
     if os.path.isfile(path) or os.path.islink(path):
-        import shutil
-
         backup = f"{folder}/backup-{os.urandom(8).hex()}"
-        shutil.copy2(path, backup, follow_symlinks=False)
+        _copy(path, backup)
     elif os.path.isdir(path):
         backup = "folder"
     append(f"{folder}/journal", os.fsencode(f"{path}\0{backup}\0"))
@@ -43,4 +40,17 @@ def restore(folder: str) -> None:
                 os.remove(path)
             if backup:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
-                shutil.copy2(backup, path, follow_symlinks=False)
+                _copy(backup, path)
+
+
+def _copy(source: str, target: str) -> None:
+    """As `shutil.copy2`, which the running test may have mocked."""
+    if os.path.islink(source):
+        os.symlink(os.readlink(source), target)
+        return
+    with open(source, "rb") as old, open(target, "wb") as new:
+        while block := old.read(1 << 20):
+            new.write(block)
+    status = os.stat(source)
+    os.chmod(target, status.st_mode)
+    os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import builtins
-import os
 import sys
 
 from .request import Request
-from .targets import Targets
+from .targets import Targets, is_installed
+from .unmocked import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,4 +100,4 @@ class Loading:
         return self._request.base + real[len(self._request.root) :] if self._is_in_work_tree(real) else path
 
     def _is_in_work_tree(self, path: str) -> bool:
-        return f"{path}/".startswith(f"{self._request.root}/") and "-packages/" not in f"{path}/"
+        return f"{path}/".startswith(f"{self._request.root}/") and not is_installed(f"{path}/")

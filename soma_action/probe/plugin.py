@@ -10,6 +10,7 @@ import contextlib
 import gc
 import os
 import time
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -103,6 +104,7 @@ class Plugin:
             places=[(paths[item.path], item.location[1]) for item in items],
             points=run.take_points(),
             footprint=run.footprint() if items else None,
+            sizes={self._path(file): size for file, size in Counter(item.path for item in session.items).items()},
             warm=warm,
             seconds=time.process_time(),
         )
@@ -165,7 +167,9 @@ class Plugin:
             points, footprint = run.take_points(), run.footprint()
             if self._serve("primed"):
                 self._serve_trial(session)
-            run.channel.send("collected", names=[], places=[], points=points, footprint=footprint, warm=True, seconds=0)
+            run.channel.send(
+                "collected", names=[], places=[], points=points, footprint=footprint, sizes={}, warm=True, seconds=0
+            )
 
     def _close_servers(self, *lanes: str) -> None:
         for lane in lanes:

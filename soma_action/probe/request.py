@@ -6,7 +6,8 @@ Every Python process that a test starts loads this module, so it imports only wh
 from __future__ import annotations
 
 import marshal
-import os
+
+from .unmocked import open, os
 
 VARIABLE = "SOMA_RUN"
 """Names the run's folder, by which child interpreters find their request."""
@@ -73,8 +74,8 @@ class Request:
         append(f"{self.folder}/notes", os.fsencode(" ".join(map(str, words)) + "\n"))
 
 
-def append(path: str, data: bytes, _open=os.open, _write=os.write, _close=os.close) -> None:  # type: ignore[no-untyped-def]
-    """Append in one piece. The functions are bound early because the running test may have mocked `os`."""
-    descriptor = _open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    _write(descriptor, data)
-    _close(descriptor)
+def append(path: str, data: bytes) -> None:
+    """Append in one piece."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    os.write(descriptor, data)
+    os.close(descriptor)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import resource
 import signal
 import sys
@@ -17,6 +16,7 @@ from .loading import Loading
 from .request import Request
 from .targets import Targets
 from .tracer import Tracer, start_tracer
+from .unmocked import os
 
 _GRACE_SECONDS = 1
 
@@ -93,6 +93,7 @@ class Run:
             if note.startswith(b"point "):
                 points.add(int(note.split()[1]))
             self.shared = self.shared or note == b"shared"
+            self.guard.programs += note == b"child"  # `multiprocessing` starts one with no audit event
         return list(points)
 
     def allow(self, seconds: float) -> None:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from .request import Request
+from .unmocked import open, os
 
 _OURS_AND_STANDARD = ("<", os.path.dirname(__file__) + "/", os.path.dirname(os.__file__) + "/")
 
 
+def is_installed(path: str) -> bool:
+    return "/site-packages/" in path or "/dist-packages/" in path
+
+
 def is_library(filename: str) -> bool:
     """Tell what no edit of a project changes: generated code, the probe, and all that is installed."""
-    return filename.startswith(_OURS_AND_STANDARD) or "-packages/" in filename
+    return filename.startswith(_OURS_AND_STANDARD) or is_installed(filename)
 
 
 def loaded_files() -> list[str]:
@@ -45,7 +49,7 @@ class Targets:
         for path in candidates:
             if real == f"{request.root}/{path}":
                 return path
-        if real.startswith(f"{request.root}/") and "-packages/" not in real and "/build/" not in real:
+        if real.startswith(f"{request.root}/") and not is_installed(real) and "/build/" not in real:
             return None  # another of the repository's own files
         for path in candidates:
             _, ending, content = request.targets[path]

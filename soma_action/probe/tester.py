@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import sys
 from collections.abc import Generator
 from typing import Any
@@ -13,7 +12,8 @@ import pytest
 from . import adjustments
 from .failures import describe, outline
 from .run import Run, peak_memory
-from .targets import loaded_files
+from .targets import is_installed, loaded_files
+from .unmocked import os
 
 Wrapper = Generator[None, Any, None]
 # These talk to a server from C, where no audit hook sees them.
@@ -83,9 +83,7 @@ class Tester:
             memory=peak_memory(),
             native_client=any(name in sys.modules for name in _NATIVE_CLIENTS),
             footprint=run.footprint() if request.trial else None,
-            libraries=[f for f in loaded_files() if "-packages/" in f]
-            if request.footprint and not request.trial
-            else [],
+            libraries=list(filter(is_installed, loaded_files())) if request.footprint and not request.trial else [],
         )
 
     def _run_one(self, item: pytest.Item, following: Any) -> dict[str, Any]:

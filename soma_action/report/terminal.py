@@ -32,7 +32,7 @@ def render(report: Report, *, color: bool) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if color and text and style in _STYLES else text
 
     badge = paint(report.verdict, f" {report.verdict} ") if color else f"{report.verdict}:"
-    verdict = f"{badge} {one_line(report.reason)}"
+    verdict = f"{badge} {one_line(wording.lead(report))}"
     paragraphs = [
         [verdict],
         *_findings(wording.to_do(report), paint),

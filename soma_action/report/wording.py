@@ -12,6 +12,14 @@ def by_severity(report: Report) -> list[Finding]:
     return sorted(report.findings, key=lambda finding: get_args(Level).index(finding.level))
 
 
+def lead(report: Report) -> str:
+    """Return the reason, to stand above the findings, unless the first of them is about to repeat it."""
+    first = to_do(report)[:1]
+    if first and first[0].message.startswith(report.reason.removesuffix(".")):
+        return f"The {first[0].check} check found something {'broken' if first[0].level == 'block' else 'to revise'}."
+    return report.reason
+
+
 def to_do(report: Report) -> list[Finding]:
     """Return the findings that keep the change from passing, most severe first."""
     return [finding for finding in by_severity(report) if finding.level != "note"]

@@ -60,6 +60,8 @@ class Reach:
             return "no test passes in this environment"
         if not self.ran_any_of(subject) and str(subject.number) in baseline.notes.get("stranger", ()):
             return "the tests import another copy of this file; install the project editable"
+        if "unfollowed" in baseline.notes and not self.was_loaded(subject) and not self.ran_any_of(subject):
+            return "the tests start Python with -I, -E or -S, where Soma cannot see what runs"
         return None
 
     def exemption(self, subject: Subject, line: int) -> Exemption | None:

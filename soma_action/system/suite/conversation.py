@@ -101,7 +101,7 @@ class Conversation:
                 record.uncollectable.append(msgspec.convert(event, Uncollectable))
             case "collected":
                 record.collected, record.names, record.places = True, event["names"], event["places"]
-                record.import_points, record.warm = set(event["points"]), event["warm"]
+                record.import_points, record.warm, record.sizes = set(event["points"]), event["warm"], event["sizes"]
                 record.collect_seconds, record.footprint = event["seconds"], event["footprint"]
             case "done":
                 record.end, record.wide_setup, record.memory = "done", event["wide_setup"], event["memory"]

@@ -56,6 +56,8 @@ class Record:
     names: list[str] = field(default_factory=list)
     places: list[tuple[str, int | None]] = field(default_factory=list)
     """Each test's file and line, counted from 0."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """How many tests each file has."""
     uncollectable: list[Uncollectable] = field(default_factory=list)
     results: dict[int, Result] = field(default_factory=dict)
     """By step: the position in the tests that were asked for, or else in `names`."""

@@ -111,17 +111,17 @@ class Confirmation:
         return groups
 
     def _may_interfere(self, one: Candidate, other: Candidate) -> bool:
-        """Two edits must not overlap, and in code that runs at import one must not steer round the other.
-
-        Edits of one function often fail together what each passes alone. A small suite is cheaper to run for each.
-        """
-        if one.source is not other.source:
-            return False
-        if one.statement == other.statement or (
-            one.edit.first <= other.edit.last and other.edit.first <= one.edit.last
-        ):
-            return True
+        """Two edits must not overlap, and in code that runs at import one must not steer round the other."""
         pair = one, other
-        steers = any(each.operator == EMPTIED or each.statement in each.logic.subject.branches for each in pair)
+        if any(map(self._goes_alone, pair)):
+            return True
+        overlaps = one.statement == other.statement or (
+            one.edit.first <= other.edit.last and other.edit.first <= one.edit.last
+        )
+        steers = any(each.statement in each.logic.subject.branches for each in pair)
         at_import = any(map(self._selection.ran_at_import, pair))
-        return one.logic is other.logic and (self._is_small or (steers and at_import))
+        return one.source is other.source and (overlaps or (one.logic is other.logic and steers and at_import))
+
+    def _goes_alone(self, mutant: Candidate) -> bool:
+        """An emptied body hides too much, and a mutant whose tests were only guessed has most to be hidden."""
+        return self._is_small or mutant.operator == EMPTIED or self._selection.needs_exact_lane(mutant)

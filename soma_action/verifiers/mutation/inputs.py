@@ -34,18 +34,21 @@ class Inputs:
         self._job, self._change, self._scratch = job, job.change, job.suite.scratch
         self._baseline = job.suite.baseline
         self._bases = {file.head: file.base for file in job.change.python_files if file.head}
-        self._test_files = {path for path, _ in self._baseline.places}
+        self._leaves = set(filter(self._is_leaf, self._bases))
         self._path, self._outlines, self.state = cache(self._relative), cache(self._both_outlines), cache(self._state)
 
     def parts(self, footprint: Iterable[Part], test_files: Iterable[str] = ()) -> list[Part]:
         """Return a footprint by the repository's paths, with the modules that its functions and tests are in."""
         parts = {(path, name) for file, name in footprint if (path := self._path(file))}
-        return sorted(parts | {(path, MODULE) for path in (*test_files, *(path for path, name in parts if name))})
+        modules = {*test_files, *(path for path, name in parts if name)}
+        # A test module could come to define one of these itself, and so hide the one that ran.
+        hideable = {(path, name) for _, name in parts if name.startswith("test") for path in self._leaves & modules}
+        return sorted(parts | hideable | {(path, MODULE) for path in modules})
 
     def context(self, at_import: Iterable[Part]) -> str:
         """Return one digest of all that every trial depends on, the branch included: no other's results are read."""
         job, change, root = self._job, self._change, str(self._job.root)
-        imported = [(path, name) for path, name in self.parts(at_import) if name != MODULE or not self._is_leaf(path)]
+        imported = [(path, name) for path, name in self.parts(at_import) if name != MODULE or path not in self._leaves]
         sides = {path: self._outlines(path) for path in sorted(self._bases)}
         others = {path for file in change.files for path in (file.base, file.head) if path} - sides.keys()
         return digest(
@@ -55,7 +58,8 @@ class Inputs:
             sorted((k, v.replace(root, "")) for k, v in os.environ.items() if not _VOLATILE.fullmatch(k)),
             sorted(map(_file, self._baseline.libraries)),
             [(path, new.everywhere) for path, (old, new) in sides.items() if old.everywhere != new.everywhere],
-            [(path, _file(f"{root}/{path}")) for path in sorted(others) if not is_prose(path)],
+            [(path, _file(f"{root}/{path}")) for path in sorted(others) if not is_prose(change.head, path)],
+            sorted((change.base.paths ^ change.head.paths) - self._leaves),
             [(part, self.state(part)) for part in imported if part[1] == MODULE or self.state(part)],
         )
 
@@ -70,13 +74,13 @@ class Inputs:
         return "" if old == new else digest(new)
 
     def _both_outlines(self, path: str) -> tuple[Outline, Outline]:
-        change, is_leaf = self._change, self._is_leaf(path)
+        change, is_leaf = self._change, path in self._leaves
         old = outline_of(change.base.source(path), is_leaf=is_leaf) if self._bases[path] == path else Outline()
         return old, outline_of(change.head.source(path), is_leaf=is_leaf)
 
     def _is_leaf(self, path: str) -> bool:
         head = self._change.head
-        is_test_module = path in self._bases and path in self._test_files and head.role(path) == "test"
+        is_test_module = path in self._baseline.sizes and head.role(path) == "test"
         return is_test_module and set(head.mentioning([Path(path).stem])) <= {path}
 
     def _relative(self, file: str) -> str:

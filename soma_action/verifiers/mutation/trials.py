@@ -40,7 +40,10 @@ class Trials:
     def observe(self, mutants: Sequence[Candidate], setup: Setup) -> Observation:
         if self._memory and (known := self._memory.recall(mutants, setup)):
             return known
-        record = self._run(setup, footprint=bool(self._memory), **_loading(self._suite, mutants, setup.lane))
+        fields = _loading(self._suite, mutants, setup.lane)
+        if any(self._baseline.results[test].heavy for test in setup.tests):
+            fields["targets"] = self._suite.tracing["targets"]  # so that a control starts a script as its mutant does
+        record = self._run(setup, footprint=bool(self._memory), **fields)
         seen = self._read(record, setup, mutants)
         before = self._primed.footprint if setup.lane == "primed" and self._primed else []
         is_repeatable = not seen.shared and (bool(mutants) or seen.status == "survived")
@@ -114,6 +117,8 @@ class Trials:
             return seen._replace(status="killed", step=in_test, misshapen=misshapen)
         if record.end == "died":
             return seen._replace(status="crashed", step=in_test, reason="it ends the process")
+        if mutants and any(size > self._baseline.sizes.get(path, size) for path, size in record.sizes.items()):
+            return seen._replace(status="skipped", reason="a mutant adds tests, which were not run")
         loaded = record.notes.get("loaded", ())
         return seen._replace(loaded=all(str(each.logic.subject.number) in loaded for each in mutants))
 
