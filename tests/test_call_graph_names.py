@@ -86,6 +86,8 @@ def test_a_new_public_function_that_only_tests_use_is_a_note(others, notes):
         ({"p/__init__.py": "from ._m import f as g", "p/_m.py": F}, {"p/_m.py": "def f(a): pass"}, ["_m.f"]),
         ({"p/__init__.py": "from .m import f", "p/m.py": F}, {"p/__init__.py": "", "p/m.py": ""}, ["m.f"]),
         ({"p/m.py": F}, {"p/m.py": "def f(a, b=0, c=0): pass"}, []),
+        ({"p/__init__.py": "from .m import *", "p/m.py": "from os import PathLike"}, {"p/m.py": ""}, []),
+        ({"p/m.py": "class A:\n  B = [x for x in 'ab']"}, {"p/m.py": "class A:\n  B = ['a', 'b']"}, []),
         ({"p/m.py": F}, {"p/m.py": None, "p/m/__init__.py": "from .n import *", "p/m/n.py": F}, []),
         ({"p/m.py": F}, {"p/m.py": None, "p/m.pyx": F}, []),
         ({"p/m.py": F}, {"p/m.py": "def g(a, b=0): pass\nf = g"}, []),

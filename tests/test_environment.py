@@ -344,3 +344,9 @@ def test_poetry_constraints_keep_their_meaning(constraint, admitted):
 @given(st.text("0123456789.^~<>=!*|, abv+"))
 def test_any_poetry_constraint_gives_valid_specifiers(constraint):
     assert str(SpecifierSet(specifiers(constraint))) == specifiers(constraint)
+
+
+def test_a_pytest_that_is_pinned_too_low_is_upgraded(tmp_path):
+    repo = pull_request(tmp_path, {**SHOP, "requirements.txt": "pytest==6.2.5"}, {})
+    (found,) = python_of(repo).parent.parent.glob("lib/*/site-packages/pytest-*")
+    assert int(found.name.removeprefix("pytest-").partition(".")[0]) >= 7

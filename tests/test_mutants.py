@@ -129,6 +129,11 @@ def test_a_complaint_may_be_dropped_but_its_wording_is_left_alone(line):
     ]
 
 
+def test_a_flag_is_turned_over_but_not_made_none():
+    lines = {each.edit.lines[0].strip() for each in mutants_of(body("a.on = False", "g(on=False)"), smart=True)}
+    assert lines == {"pass", "a.on = True", "g(on=True)"}
+
+
 @pytest.mark.parametrize("line", ["if a: pass", "return a", "g()", "raise Stop", "for x in a: pass", "del a[b]"])
 def test_a_statement_that_mutmut_leaves_alone_gets_one_mutant(line):
     assert len([each for each in mutants_of(body("x = a", line)) if each.line == 3]) == 1

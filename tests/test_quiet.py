@@ -36,6 +36,7 @@ def test_an_untested_error_that_is_only_reworded_is_a_note(tmp_path, handler, ra
         (OPTIONAL.format("ModuleNotFoundError"), "note"),
         ("from importlib import metadata\n" + OPTIONAL.format("metadata.PackageNotFoundError"), "note"),
         (OPTIONAL.format("ImportError") + "if json is None:\n    A = 1\n    B = 2\nelse:\n    A = B = 3\n", "note"),
+        ("from importlib import util\nif util.find_spec('absent'):\n    A = 1\n", "note"),
         (OPTIONAL.format("OSError"), "revise"),
     ],
 )
@@ -54,6 +55,30 @@ def test_code_for_a_missing_package_is_for_another_environment(tmp_path, code, l
 )
 def test_a_file_that_no_test_loads_is_one_finding_and_a_maintainers_script_a_note(tmp_path, path, code, level):
     assert levels(tmp_path, {}, {path: code}) == [level]
+
+
+@pytest.mark.parametrize(
+    ("line", "level"),
+    [
+        ("return f'{a} for {b!r}'", "note"),
+        ("return '{x} for {y}'.format(y=b, x=a)", "note"),
+        ("logging.info(a + b)", "note"),
+        ("return f'{b} for {a}'", "revise"),
+        ("return f'{a} from {b}'", "revise"),
+    ],
+)
+def test_untested_logging_and_respelt_formatting_are_notes(tmp_path, line, level):
+    code = CART + "\n\ndef label(a, b):\n    "
+    assert levels(tmp_path, {"shop/cart.py": code + "return '%s for %r' % (a, b)"}, {"shop/cart.py": code + line}) == [
+        level
+    ]
+
+
+def test_code_whose_tests_cannot_be_collected_is_unmeasured_and_not_untested(tmp_path):
+    lost = {"tests/test_fees.py": "import absent\n\nfrom shop import fees\n"}
+    report = checked(pull_request(tmp_path, shop.BASE | lost, {"shop/fees.py": shop.HEAD["shop/fees.py"]}))
+    (finding,) = [each for each in report["findings"] if each["level"] != "note"]
+    assert "tests/test_fees.py, which seems to test it, cannot be collected" in finding["message"]
 
 
 def test_one_fault_that_fails_every_file_is_shown_in_a_few(tmp_path):

@@ -17,6 +17,7 @@ FlagResolver = Callable[[ast.expr], "tuple[Guards, str] | None"]
 
 _ALWAYS, _NEVER = ast.Constant(True), ast.Constant(False)
 _EXPECTING = {"raises", "assertRaises", "assertRaisesRegex", "assertRaisesMessage", "assert_raises"}
+_FINDERS = {"find_spec", "find_loader"}
 _EXITS = {"sys.exit", "exit", "os._exit", "pytest.skip"}
 
 
@@ -109,7 +110,9 @@ class Guards:
         return evaluate(node, lambda name: self._named(name, facts))
 
     def asks_what_is_installed(self, condition: ast.expr) -> bool:
-        """Tell `rich is None` or `HAS_NUMPY`, by a name that an import's fallback assigns."""
+        """Tell `find_spec("rich")`; and `rich is None` or `HAS_RICH`, by a name that an import's fallback assigns."""
+        if any(last_name(node.func) in _FINDERS for node in ast.walk(condition) if isinstance(node, ast.Call)):
+            return True
         names = [node.id for node in ast.walk(condition) if isinstance(node, ast.Name)]
         return any(self.of(each.statement).is_fallback for name in names for each in self._bindings.get(name, ()))
 

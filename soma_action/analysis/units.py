@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from soma_action.analysis.gist import as_template, gist_of
 from soma_action.analysis.scopes import FunctionNode, last_name
 
 Node = ast.stmt | ast.ExceptHandler | ast.match_case
 
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _COSMETIC = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"}
-_SAYING = {"print", "warn", "debug", "info", "warning", "error", "exception", "critical"}
 _NO_LOGIC = ast.Import | ast.ImportFrom | ast.Pass | ast.Global | ast.Nonlocal
 
 
@@ -33,26 +33,22 @@ class Statement:
 
     @cached_property
     def fingerprint(self) -> str:
-        match self.node:
-            case ast.AnnAssign(target, _, value):
-                return _dump(["Assign", [target], value])
-            case ast.Assign(targets, value):
-                return _dump(["Assign", targets, value])
-            case ast.FunctionDef(_, args, _, decorators) | ast.AsyncFunctionDef(_, args, _, decorators):
-                return _dump(["def", decorators, args.defaults, [value for value in args.kw_defaults if value]])
-        return _dump([type(self.node).__name__, *_fields(self.node, without=_BLOCKS)])
+        return _dump(self._parts)
 
     @cached_property
     def gist(self) -> str:
-        """The fingerprint, less what only people read: messages, and the chaining of exceptions."""
+        return _dump(gist_of(self.node) or self._parts, templates_alike=True)
+
+    @property
+    def _parts(self) -> list[object]:
         match self.node:
-            case ast.ExceptHandler(caught):
-                return _dump(["except", caught])
-            case ast.Raise(ast.Call(function) as call):
-                return _dump(["raise", function, _without_messages(call)])
-            case ast.Expr(ast.Call(function) as call) if last_name(function) in _SAYING:
-                return _dump(["say", function, _without_messages(call)])
-        return self.fingerprint
+            case ast.AnnAssign(target, _, value):
+                return ["Assign", [target], value]
+            case ast.Assign(targets, value):
+                return ["Assign", targets, value]
+            case ast.FunctionDef(_, args, _, decorators) | ast.AsyncFunctionDef(_, args, _, decorators):
+                return ["def", decorators, args.defaults, [value for value in args.kw_defaults if value]]
+        return [type(self.node).__name__, *_fields(self.node, without=_BLOCKS)]
 
 
 @dataclass(eq=False)
@@ -131,16 +127,6 @@ def _is_logic(node: Node) -> bool:
     return not isinstance(node, _NO_LOGIC) and type(node).__name__ != "TypeAlias"
 
 
-def _without_messages(call: ast.Call) -> list[ast.AST]:
-    def is_text(node: ast.expr) -> bool:
-        match node:
-            case ast.BinOp(text, ast.Mod() | ast.Add()) | ast.Call(ast.Attribute(text, "format")):
-                return is_text(text)
-        return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
-
-    return [*(each for each in call.args if not is_text(each)), *call.keywords]
-
-
 def _is_stub(node: FunctionNode | ast.ClassDef) -> bool:
     """A body that only raises NotImplementedError declares an interface."""
     match node.body[ast.get_docstring(node, clean=False) is not None :]:
@@ -153,12 +139,14 @@ def _fields(node: ast.AST, without: tuple[str, ...] = ()) -> Iterator[object]:
     return (getattr(node, name, None) for name in node._fields if name not in _COSMETIC and name not in without)
 
 
-def _dump(value: object) -> str:
+def _dump(value: object, *, templates_alike: bool = False) -> str:
     """Spell a tree out, without recursion: a long chain of `+` is deeper than the stack."""
     parts, pending = [], [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, ast.AST):
+        if isinstance(item, ast.AST) and templates_alike and (template := as_template(item)):
+            pending.append(template)
+        elif isinstance(item, ast.AST):
             parts.append(type(item).__name__)
             pending.extend(_fields(item))
         elif isinstance(item, list):

@@ -1,6 +1,7 @@
 """What the baseline ran of the changed logic, and what it could not have run."""
 
 import ast
+import re
 from functools import cached_property
 from typing import Literal
 
@@ -18,7 +19,7 @@ Exemption = Literal["elsewhere", "script"]
 class Reach:
     def __init__(self, baseline: Record, change: Change) -> None:
         self.baseline = baseline
-        self._project = Project.of(change.head)
+        self._head, self._project = change.head, Project.of(change.head)
         self._tests: dict[int, list[int]] = {}
         for test, result in sorted(baseline.results.items()):
             for point in result.points:
@@ -37,11 +38,9 @@ class Reach:
     def ran(self, subject: Subject, line: int) -> bool:
         return subject.point(line) in self._tests or self.ran_at_import(subject, line)
 
-    def ran_any_of(self, subject: Subject) -> bool:
-        return subject.number in self._files_run
-
-    def was_loaded(self, subject: Subject) -> bool:
-        return str(subject.number) in self.baseline.notes.get("met", ())
+    def touched(self, subject: Subject) -> bool:
+        """Whether the tests loaded the file at all."""
+        return subject.number in self._files_run or str(subject.number) in self.baseline.notes.get("met", ())
 
     def ran_at_import(self, subject: Subject, line: int) -> bool:
         return subject.point(line) in self.baseline.import_points
@@ -58,10 +57,12 @@ class Reach:
             return "the test run ended early"
         if not self.passing and any(result.failure for result in baseline.results.values()):
             return "no test passes in this environment"
-        if not self.ran_any_of(subject) and str(subject.number) in baseline.notes.get("stranger", ()):
+        if subject.number not in self._files_run and str(subject.number) in baseline.notes.get("stranger", ()):
             return "the tests import another copy of this file; install the project editable"
-        if "unfollowed" in baseline.notes and not self.was_loaded(subject) and not self.ran_any_of(subject):
+        if "unfollowed" in baseline.notes and not self.touched(subject):
             return "the tests start Python with -I, -E or -S, where Soma cannot see what runs"
+        if lost := self._lost_tests(subject):
+            return f"{lost}, which seems to test it, cannot be collected"
         return None
 
     def exemption(self, subject: Subject, line: int) -> Exemption | None:
@@ -71,7 +72,7 @@ class Reach:
             return "script"
         if self.ran(subject, line):
             return None
-        was_passed_over = not context.in_function and self.was_loaded(subject)
+        was_passed_over = not context.in_function and self.touched(subject)
         is_optional = was_passed_over and any(map(guards.asks_what_is_installed, context.conditions))
         return "elsewhere" if is_optional or context.is_fallback or not context.can_run(self.baseline.target) else None
 
@@ -86,6 +87,13 @@ class Reach:
             if truth(guards.value(node.test, facts)) is not None
             or (not logic.is_function and guards.asks_what_is_installed(node.test))
         }
+
+    def _lost_tests(self, subject: Subject) -> str | None:
+        """Return a test file that cannot be collected, and names this module or one of its changed functions."""
+        names = (logic.symbol.rpartition(".")[2] for logic in subject.logic)
+        words = {self._head.module_name(subject.path).rpartition(".")[2], *(name for name in names if name[:2] != "__")}
+        files = (file.path for file in self.baseline.uncollectable if file.path in self._head.paths)
+        return next((path for path in files if words & set(re.findall(r"\w+", self._head.source(path).text))), None)
 
     def _passes(self, test: int) -> bool:
         return self.baseline.results[test].outcome in ("passed", "xfailed")

@@ -22,7 +22,7 @@ _ARID_NAME = re.compile(
     re.IGNORECASE,
 )
 _ARID_KEYWORD = re.compile(r"\w*timeout\w*|\w*cache_?(max_?)?size|stacklevel|help|help_text|description|doc|epilog")
-_MESSAGE_NAME = re.compile(r"(.*\.)?(\w+_)?(msg|message|errmsg)", re.IGNORECASE)
+_MESSAGE_NAME = re.compile(r"(.*\.)?(\w+_)?(msg|message|errmsg|text)", re.IGNORECASE)
 _TYPE_NAME = re.compile(r"_*[A-Z]\w*[a-z]\w*")
 _GENERIC = re.compile(
     r"(t|typing\w*|(collections\.)?abc)\.\w+|[A-Z][a-z]+([A-Z][a-z]+)*|list|dict|set|frozenset|tuple|type"
@@ -97,6 +97,8 @@ def _is_wording(node: cst.CSTNode | None) -> bool:
             return _is_wording(value)
         case cst.BinaryOperation(left=left, operator=cst.Add() | cst.Modulo(), right=right):
             return _is_wording(left) or _is_wording(right)
+        case cst.List(elements=[only]):
+            return _is_wording(only.value)
         case cst.IfExp(body=body, orelse=orelse):
             return _is_wording(body) and _is_wording(orelse)
         case cst.Call(func=cst.Attribute(value=value)) if _is_wording(value):
@@ -135,9 +137,12 @@ def _is_equivalent(chain: Sequence[cst.CSTNode], replacement: cst.CSTNode) -> bo
             return old.lower() == new.lower()
         case [*_, cst.SimpleString(value=old)], cst.SimpleString(value=new):
             return old.lower() == new.lower() and bool(_CASELESS.fullmatch(old))
+        case [*_, cst.Assign(value=cst.Name(value="False")) | cst.AnnAssign(value=cst.Name(value="False"))], _:
+            return True  # to None, which a flag's readers take alike; the mutant that makes it True remains
         case [*_, cst.Call(func=function, args=old_arguments), cst.Arg() as argument], cst.Call(args=arguments):
-            is_dropped = len(arguments) < len(old_arguments)
-            return is_dropped and _is_default(_name(function).rpartition(".")[2], old_arguments, argument)
+            if len(arguments) == len(old_arguments):
+                return isinstance(argument.value, cst.Name) and argument.value.value == "False"
+            return _is_default(_name(function).rpartition(".")[2], old_arguments, argument)
     return False
 
 

@@ -91,6 +91,8 @@ def _build(recipe: Recipe, folder: Path, environment: Path, progress: Callable[[
             if failure := _uv(folder, environment, *command, *(pins if command is commands[-1] else [])):
                 break
         else:
+            if any(environment.glob("lib/*/site-packages/pytest-[1-6].*")):  # if this fails, the check says so
+                _uv(folder, environment, "pip", "install", "pytest>=7")
             return
     shutil.rmtree(environment)
     raise UserError(f"Could not install the project. {failure}", f"Mend what uv reports, or {_OWN_ENVIRONMENT}.")

@@ -149,6 +149,10 @@ def _public_binding(side: Side, path: str, name: str) -> Binding | None:
         return None
     if namespace.exports is not None:
         return binding if name in namespace.exports else None
+    if name not in namespace.scope.bindings:  # a star import also brings whatever its module imported
+        found = side.project.member(side.module(path), name)
+        if not isinstance(found, Binding) or isinstance(found.node, ast.alias):
+            return None
     if imports := [each for each in bindings if isinstance(each.node, ast.alias)]:
         statement, alias = imports[0].statement, imports[0].node
         from_project = isinstance(statement, ast.ImportFrom) and side.project.origin(imports[0])
@@ -191,11 +195,16 @@ def _public_members(cls: Class) -> dict[str, Binding]:
         for each in reversed(cls.family)
         for name, bindings in each.scope.bindings.items()
         if (not name.startswith("_") or name in _PROTOCOL_METHODS)
-        and (
-            isinstance(bindings[0].node, DefinitionNode)
-            or isinstance(bindings[0].statement, ast.Assign | ast.AnnAssign)
-        )
+        and (isinstance(bindings[0].node, DefinitionNode) or _is_assigned(bindings[0]))
     }
+
+
+def _is_assigned(binding: Binding) -> bool:
+    """A comprehension's variable lies in an assignment too, but in its value."""
+    statement = binding.statement
+    if not isinstance(statement, ast.Assign | ast.AnnAssign):
+        return False
+    return not statement.value or binding.node not in ast.walk(statement.value)
 
 
 def _may_be_computed(head: Side, cls: Class, name: str) -> bool:

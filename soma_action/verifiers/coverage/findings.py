@@ -1,4 +1,4 @@
-"""Put gaps into words: one finding for a function, or for a whole file that no test loads."""
+"""Put gaps into words: one finding for a function, or for all of a file's that no test runs if they are many."""
 
 from soma_action.analysis.roles import is_loose_script
 from soma_action.analysis.subjects import Subject
@@ -8,20 +8,23 @@ from soma_action.verifiers.coverage.tally import Tally
 from soma_action.verifiers.job import Job
 
 _MOST_GAPS_SHOWN = 8
-_MOST_FINDINGS_FOR_UNRUN_FILE = 3
+_MOST_UNRUN_APART = 3
 
 
 def gap_findings(job: Job, subject: Subject, tallies: list[Tally]) -> list[Finding]:
     head, threshold = job.change.head, job.settings.coverage_threshold
     lacking = [each for each in tallies if each.gaps]
-    if lacking and not job.reach.was_loaded(subject) and not job.reach.ran_any_of(subject):
-        is_script = is_loose_script(subject.path, head.paths, head.read)
-        if is_script or len(lacking) > _MOST_FINDINGS_FOR_UNRUN_FILE:
-            whole = Tally(head.module_name(subject.path), False, gaps=sorted(g for each in lacking for g in each.gaps))
-            asks = not is_script and any(each.is_under(threshold) for each in lacking)
-            message = f"No test runs any of the {count(whole.gaps, 'changed statement')} in this file."
-            return [_finding(job, subject, whole, "revise" if asks else "note", message)]
-    return [
+    is_script = not job.reach.touched(subject) and is_loose_script(subject.path, head.paths, head.read)
+    unrun = [each for each in lacking if is_script or (not each.run and each.is_under(threshold))]
+    findings = []
+    if len(unrun) > (0 if is_script else _MOST_UNRUN_APART):
+        lacking = [each for each in lacking if each not in unrun]
+        whole = Tally(head.module_name(subject.path), False, gaps=sorted(gap for each in unrun for gap in each.gaps))
+        names = ", ".join(f"`{each.symbol.removeprefix(f'{whole.symbol}.')}`" for each in unrun[:_MOST_UNRUN_APART])
+        more = f" and {len(unrun) - _MOST_UNRUN_APART:,} more" if len(unrun) > _MOST_UNRUN_APART else ""
+        message = f"No test runs the changed code in {names}{more}."
+        findings.append(_finding(job, subject, whole, "note" if is_script else "revise", message, about="unrun"))
+    return findings + [
         _finding(job, subject, each, "revise" if each.is_under(threshold) else "note", _message(each, threshold))
         for each in lacking
     ]
@@ -55,7 +58,7 @@ def _message(tally: Tally, threshold: float) -> str:
     return f"The tests run {tally.run} of the {tally.total} changed statements and branches in {what} ({share})."
 
 
-def _finding(job: Job, subject: Subject, tally: Tally, level: Level, message: str) -> Finding:
+def _finding(job: Job, subject: Subject, tally: Tally, level: Level, message: str, about: str = "") -> Finding:
     baseline = job.reach.baseline
     if not baseline.names:
         message += " pytest found no tests."
@@ -67,7 +70,7 @@ def _finding(job: Job, subject: Subject, tally: Tally, level: Level, message: st
     ]
     more = len(tally.gaps) - len(rows)
     return Finding(
-        id=handle("coverage", subject.path, tally.symbol),
+        id=handle("coverage", subject.path, about or tally.symbol),
         check="coverage",
         category="missing_coverage",
         level=level,

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from soma_action.analysis.gist import is_logging
 from soma_action.analysis.subjects import Logic, Subject
 from soma_action.probe.points import EXIT
 from soma_action.verifiers.reach import Reach
@@ -19,13 +20,13 @@ class Tally:
     is_function: bool
     run: int = 0
     total: int = 0
-    reworded: int = 0
-    """Of those that did not run, how many changed only in a message."""
+    minor: int = 0
+    """Of those that did not run, how many only log or were only reworded."""
     gaps: list[tuple[int, str]] = field(default_factory=list)
     tests: set[int] = field(default_factory=set)
 
     def is_under(self, threshold: float) -> bool:
-        return self.run * 100 < threshold * (self.total - self.reworded)
+        return self.run * 100 < threshold * (self.total - self.minor)
 
 
 def tallies_of(reach: Reach, subject: Subject, module: str) -> list[Tally]:
@@ -41,7 +42,8 @@ def tallies_of(reach: Reach, subject: Subject, module: str) -> list[Tally]:
 def _count(reach: Reach, logic: Logic, tally: Tally) -> None:
     subject = logic.subject
     settled = reach.settled_conditions(logic)
-    reworded = {each.line for each in logic.changed.reworded}
+    changed = logic.changed
+    minor = {each.line for each in changed.statements if each in changed.reworded or is_logging(each.node)}
 
     def counts(line: int) -> bool:
         is_old_python = (reach.baseline.target.version or (4,)) < (3, 10)
@@ -54,7 +56,7 @@ def _count(reach: Reach, logic: Logic, tally: Tally) -> None:
         tally.total += 1 + len(ends)
         if not reach.ran(subject, line):
             tally.gaps.append((line, ""))
-            tally.reworded += (1 + len(ends)) * (line in reworded)
+            tally.minor += (1 + len(ends)) * (line in minor)
             continue
         missed = [end for end in ends if not reach.took(subject, line, end)]
         tally.run += 1 + len(ends) - len(missed)
