@@ -40,6 +40,7 @@ def test_any_text_is_read_or_refused_by_name(text):
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("not slow", "not\N{NO-BREAK SPACE}slow").encode(),
         ("---\n# ours\n\n" + CLEAN.replace("\n", "  \n\n") + "budget:\n").encode(),
         b"Coverage-Threshold: 90%\nMUTANTS: All\nskip: Imports, call-graph\npytest_args: -k 'not slow'",
     ],

@@ -65,7 +65,9 @@ def _entries(data: bytes) -> list[tuple[str, str | list[str]]]:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
-        raise _invalid(f"line {mark.line + 1}: {problem}" if mark else str(problem), "Save it as UTF-8 YAML.") from None
+        if mark:
+            raise _invalid(f"line {mark.line + 1}: {problem}", "Write each setting as `name: value`.") from None
+        raise _invalid(str(problem), "Save it as UTF-8 YAML.") from None
     if document is None or document.value == "":
         return []
     if not isinstance(document, yaml.MappingNode):
@@ -74,7 +76,7 @@ def _entries(data: bytes) -> list[tuple[str, str | list[str]]]:
     def text(node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
             raise _invalid(f"line {node.start_mark.line + 1}: a setting takes a value or a plain list")
-        return "" if node.tag.endswith(":null") else str(node.value).strip()
+        return "" if node.tag.endswith(":null") else str(node.value).replace("\N{NO-BREAK SPACE}", " ").strip()
 
     return [
         (text(key), [text(item) for item in value.value] if isinstance(value, yaml.SequenceNode) else text(value))
