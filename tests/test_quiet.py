@@ -81,6 +81,26 @@ def test_code_whose_tests_cannot_be_collected_is_unmeasured_and_not_untested(tmp
     assert "tests/test_fees.py, which seems to test it, cannot be collected" in finding["message"]
 
 
+def test_tests_that_pytest_does_not_find_are_named(tmp_path):
+    base = {"shop/__init__.py": "", "shop/cart.py": CART, "shop/tests.py": shop.BASE["tests/test_cart.py"]}
+    (finding,) = checked(pull_request(tmp_path, base, {"shop/cart.py": CART.replace("s)\n", "s, 0)\n")}))["findings"]
+    assert (finding["level"], "shop/tests.py, which seems to test it, is not found" in finding["message"]) == (
+        "revise",
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "places", "level"),
+    [("six.text_type", "str", 3, "note"), ("bytes", "str", 2, "revise"), ("'bytes'", "'str'", 3, "revise")],
+)
+def test_one_name_replaced_throughout_untested_code_is_a_note(tmp_path, old, new, places, level):
+    def code(name):
+        return {"shop/cart.py": CART + "".join(f"def f{n}(a):\n    return a(a[{n}], {name})\n" for n in range(places))}
+
+    assert levels(tmp_path, code(old), code(new)) == [level] * places
+
+
 def test_one_fault_that_fails_every_file_is_shown_in_a_few(tmp_path):
     tests = {f"tests/test_{n}.py": shop.BASE["tests/test_cart.py"] for n in range(6)}
     repo = pull_request(tmp_path, shop.BASE | tests, {"shop/cart.py": CART.replace("sum(prices)", "prices.sum()")})

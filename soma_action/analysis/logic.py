@@ -3,10 +3,11 @@
 import ast
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from soma_action.analysis.change import Change, FileChange
+from soma_action.analysis.rewording import reworded_statements
 from soma_action.analysis.source import Source
 from soma_action.analysis.units import Statement, Unit, first_line, units_of
 
@@ -17,7 +18,7 @@ class ChangedUnit:
     symbol: str
     statements: list[Statement]
     """Those that are new or edited."""
-    reworded: list[Statement]
+    reworded: set[Statement] = field(default_factory=set)
     """Those of them that do what they did, in other words."""
 
 
@@ -37,6 +38,7 @@ def changed_logic(change: Change, wanted: Iterable[str]) -> dict[str, list[Chang
     moved_statements = Counter(each.fingerprint for unit in gone if not unit.is_function for each in unit.statements)
     elsewhere = _by_name(gone)
     found: dict[str, list[ChangedUnit]] = {}
+    edits: list[tuple[Unit, Unit]] = []
     for unit, namesakes_here in new:
         if unit.is_function and unit.fingerprint in moved_functions:
             continue
@@ -46,9 +48,11 @@ def changed_logic(change: Change, wanted: Iterable[str]) -> dict[str, list[Chang
             statements = _not_moved(statements, unit, earlier, moved_statements)
         if statements:
             symbol = ".".join(filter(None, [change.head.module_name(unit.path), unit.name]))
-            found.setdefault(unit.path, []).append(
-                ChangedUnit(unit, symbol, statements, _reworded(unit, statements, earlier))
-            )
+            found.setdefault(unit.path, []).append(ChangedUnit(unit, symbol, statements))
+            edits += [(earlier[0], unit)] if len(earlier) == 1 else []
+    reworded = reworded_statements(edits)
+    for changed in (each for units in found.values() for each in units):
+        changed.reworded = reworded.intersection(changed.statements)
     return found
 
 
@@ -95,15 +99,6 @@ def _edited(old: Unit, new: Unit) -> list[Statement]:
         return now == [(outer, block) for outer, block in twins[statement].within if outer in kept]
 
     return [each for each in new.statements if each not in twins or not stays_put(each)]
-
-
-def _reworded(unit: Unit, edited: list[Statement], earlier: list[Unit]) -> list[Statement]:
-    if len(earlier) != 1:
-        return []
-    before, after = ([each.gist for each in side.statements] for side in (earlier[0], unit))
-    blocks = SequenceMatcher(None, before, after, autojunk=len(after) > 1000).get_matching_blocks()
-    alike = {unit.statements[b + n]: earlier[0].statements[a + n] for a, b, size in blocks for n in range(size)}
-    return [each for each in edited if each in alike and alike[each].fingerprint != each.fingerprint]
 
 
 def _not_moved(statements: list[Statement], unit: Unit, earlier: list[Unit], gone: Counter[str]) -> list[Statement]:

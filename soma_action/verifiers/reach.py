@@ -61,9 +61,7 @@ class Reach:
             return "the tests import another copy of this file; install the project editable"
         if "unfollowed" in baseline.notes and not self.touched(subject):
             return "the tests start Python with -I, -E or -S, where Soma cannot see what runs"
-        if lost := self._lost_tests(subject):
-            return f"{lost}, which seems to test it, cannot be collected"
-        return None
+        return self.lost_tests(subject)
 
     def exemption(self, subject: Subject, line: int) -> Exemption | None:
         guards = self._project.guards(subject.path)
@@ -88,12 +86,21 @@ class Reach:
             or (not logic.is_function and guards.asks_what_is_installed(node.test))
         }
 
-    def _lost_tests(self, subject: Subject) -> str | None:
-        """Return a test file that cannot be collected, and names this module or one of its changed functions."""
+    def lost_tests(self, subject: Subject) -> str | None:
+        """Say so if a test file that names this module, or one of its changed functions, was not run."""
         names = (logic.symbol.rpartition(".")[2] for logic in subject.logic)
         words = {self._head.module_name(subject.path).rpartition(".")[2], *(name for name in names if name[:2] != "__")}
-        files = (file.path for file in self.baseline.uncollectable if file.path in self._head.paths)
-        return next((path for path in files if words & set(re.findall(r"\w+", self._head.source(path).text))), None)
+        for path, reason in self._unrun_test_files.items():
+            if words & set(re.findall(r"\w+", self._head.source(path).text)):
+                return f"{path}, which seems to test it, {reason}"
+        return None
+
+    @cached_property
+    def _unrun_test_files(self) -> dict[str, str]:
+        head, baseline = self._head, self.baseline
+        broken = {file.path: "cannot be collected" for file in baseline.uncollectable if file.path in head.paths}
+        unseen = [] if baseline.names or broken else head.mentioning(["def test"])
+        return broken | dict.fromkeys(unseen, "is not found by pytest; name it in `pytest_args`")
 
     def _passes(self, test: int) -> bool:
         return self.baseline.results[test].outcome in ("passed", "xfailed")

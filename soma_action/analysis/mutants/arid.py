@@ -48,11 +48,12 @@ def is_arid(ancestors: Sequence[cst.CSTNode], replacement: cst.CSTNode, *, compl
 
 
 def _words_an_error(chain: Sequence[cst.CSTNode]) -> bool:
-    """Whatever is raised is an error, however it is named."""
+    """Whatever is raised is an error, however it is named. Context handed on, as in `ctx=ctx`, only describes it."""
     steps = zip(chain, chain[1:], chain[2:], strict=False)
     return any(
-        isinstance(a, cst.Raise) and isinstance(b, cst.Call) and isinstance(c, cst.Arg) and _is_wording(c)
+        _is_wording(c) or (c.keyword and c.keyword.deep_equals(c.value))
         for a, b, c in steps
+        if isinstance(a, cst.Raise) and isinstance(b, cst.Call) and isinstance(c, cst.Arg)
     )
 
 
@@ -139,6 +140,8 @@ def _is_equivalent(chain: Sequence[cst.CSTNode], replacement: cst.CSTNode) -> bo
             return old.lower() == new.lower() and bool(_CASELESS.fullmatch(old))
         case [*_, cst.Assign(value=cst.Name(value="False")) | cst.AnnAssign(value=cst.Name(value="False"))], _:
             return True  # to None, which a flag's readers take alike; the mutant that makes it True remains
+        case [*_, cst.AnnAssign(target=cst.Name(), value=cst.Name(value="None"))], _:
+            return True  # a declaration, whose None is a placeholder
         case [*_, cst.Call(func=function, args=old_arguments), cst.Arg() as argument], cst.Call(args=arguments):
             if len(arguments) == len(old_arguments):
                 return isinstance(argument.value, cst.Name) and argument.value.value == "False"

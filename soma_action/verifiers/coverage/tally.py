@@ -60,6 +60,7 @@ def _count(reach: Reach, logic: Logic, tally: Tally) -> None:
             continue
         missed = [end for end in ends if not reach.took(subject, line, end)]
         tally.run += 1 + len(ends) - len(missed)
+        tally.minor += len(missed) * (line in minor)
         tally.tests.update(reach.passing_tests(subject, line))
         # A branch to a changed statement that never runs is the same gap as that statement.
         unexplained = [end for end in missed if end not in logic.lines or reach.ran(subject, end)]

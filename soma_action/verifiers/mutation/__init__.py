@@ -13,7 +13,7 @@ from soma_action.model.findings import Finding
 from soma_action.model.shards import Shard
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.mutation.campaign import Campaign
-from soma_action.verifiers.mutation.findings import findings_of, unmeasured_of
+from soma_action.verifiers.mutation.findings import findings_of, unmeasured_of, unproven
 from soma_action.verifiers.mutation.memory import Memory
 from soma_action.verifiers.mutation.trials import Trials
 
@@ -53,7 +53,11 @@ def verify(job: Job) -> Outcome:
     findings: list[Finding] = []
     unmeasured = [rest_of(job.shard)] if job.shard and job.shard[1] > 1 else []
     for logic, mutants in by_logic.items():
-        findings += findings_of(job, logic, mutants)
+        found = findings_of(job, logic, mutants)
+        if found and (reason := job.reach.lost_tests(logic.subject)):  # those tests might kill the survivors
+            unmeasured.append(unproven(found[0], reason))
+        else:
+            findings += found
         unmeasured += unmeasured_of(logic, list(mutants.values()))
     everything = tuple(mutant for mutants in by_logic.values() for mutant in mutants.values())
     return Outcome(findings=tuple(findings), unmeasured=tuple(unmeasured), mutants=everything)

@@ -80,6 +80,17 @@ def unmeasured_of(logic: Logic, mutants: list[Mutant]) -> list[Unmeasured]:
     ]
 
 
+def unproven(finding: Finding, reason: str) -> Unmeasured:
+    return Unmeasured(
+        check="mutation",
+        path=finding.path,
+        line=finding.line,
+        symbol=finding.symbol,
+        reason=reason,
+        whole_function=finding.level == "revise",
+    )
+
+
 def _ran_by(mutant: Mutant) -> str:
     if not mutant.tests:
         return "It runs at import, and the whole suite passes."
