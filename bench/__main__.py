@@ -24,7 +24,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("only", nargs="*", metavar="CHANGE", help="default: all of speed.toml and healthy.toml")
     parser.add_argument("--work", type=Path, default=Path.home() / ".cache/soma-bench", help="for builds and results")
-    parser.add_argument("--limit", type=float, default=120, metavar="SECONDS", help="for one run of another tool")
+    parser.add_argument(
+        "--limit", type=float, default=60, metavar="SECONDS", help="for a peer; Soma's budget is twice it"
+    )
     arguments = parser.parse_args()
     work = arguments.work.resolve()
     soma = _install(work / "soma")
@@ -55,10 +57,10 @@ def _install(folder: Path) -> Path:
 def _measure(soma: Path, project: Project, peers: Peers, limit: float) -> dict[str, Any]:
     """Short runs are made three times, by turns, and their medians kept."""
     assert project.pytest().status == 0
-    plain, ours = [], []
+    plain, ours, budget = [], [], f"--budget={2 * limit}"
     while len(ours) < _ROUNDS and not (ours and ours[0].seconds > _LONG_SECONDS):
         plain.append(project.pytest().seconds)
-        ours.append(project.soma(soma, "--no-cache"))
+        ours.append(project.soma(soma, "--no-cache", budget))
     report = json.loads(ours[0].output)
     mutants = report["mutation"]["mutants"]
     (project.folder / "report.json").write_text(ours[0].output)
@@ -66,7 +68,7 @@ def _measure(soma: Path, project: Project, peers: Peers, limit: float) -> dict[s
         "verdict": report["verdict"],
         "mutants": sum(each["status"] not in ("skipped", "uncovered") for each in mutants),
         "pytest": statistics.median(plain),
-        "soma": {"seconds": sorted(ours)[len(ours) // 2].seconds},
+        "soma": {"seconds": sorted(ours)[len(ours) // 2].seconds, "is_cut": "budget was spent" in ours[0].output},
         "again": {"failure": "not run"},
         "diff_cover": peers.diff_cover(),
         "fermut": peers.fermut(),
@@ -77,7 +79,7 @@ def _measure(soma: Path, project: Project, peers: Peers, limit: float) -> dict[s
         with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
             first, again = project.soma(soma), project.soma(soma)
         assert json.loads(again.output)["mutation"] == json.loads(first.output)["mutation"]
-        everything = sorted(project.soma(soma, "--no-cache", "--mutants=all") for _ in ours)[len(ours) // 2]
+        everything = sorted(project.soma(soma, "--no-cache", "--mutants=all", budget) for _ in ours)[len(ours) // 2]
         result["again"], result["all"] = {"seconds": again.seconds}, {"seconds": everything.seconds}
         result["mutmut"] = peers.mutmut(json.loads(everything.output)["mutation"]["mutants"])
     return result

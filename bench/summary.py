@@ -50,7 +50,7 @@ def _headlines(results: Results) -> list[list[str]]:
 
 
 def _ratio(result: dict[str, Any], seconds: float) -> str:
-    return result.get("failure") or f"{result['seconds'] / seconds:.1f}x"
+    return result.get("failure") or f"{'over ' * result.get('is_cut', False)}{result['seconds'] / seconds:.1f}x"
 
 
 def _table(heads: list[str], rows: list[list[Any]]) -> str:

@@ -72,6 +72,12 @@ def test_a_mutant_that_only_disagrees_with_what_import_built_survives(tmp_path):
     assert_agrees_with_plain_pytest(repo, report)
 
 
+def test_a_mutant_that_would_break_the_import_has_crashed_even_if_a_test_calls_it(tmp_path):
+    code = "def twice(n):\n    return n * 2\n\n\nSIX = twice(3) + 0\n"
+    test = "from shop import new\n\n\ndef test_it():\n    assert new.twice(1) == 2\n"
+    assert mutant_with(checked(change(tmp_path, code, test)), "    pass")["status"] == "crashed"
+
+
 def test_a_session_fixture_is_built_by_the_mutant_that_it_runs(tmp_path):
     code = "def stock():\n    return [3]\n\n\ndef doubled(items):\n    return items * 2\n"
     test = """

@@ -31,11 +31,3 @@ def describe(error: BaseException | None, report: Any, tree: str) -> dict[str, A
         if real.startswith(f"{tree}/") and not is_installed(real) and os.path.isfile(real):
             failure.update(path=real[len(tree) + 1 :], line=line, function=function)
     return failure
-
-
-def outline(error: BaseException | None, swaps: list[tuple[str, int, str, list[str], str]]) -> dict[str, Any]:
-    """Return what a trial needs: the exception's type, and the swapped function that it passed through, if any."""
-    swapped = {(line, name) for _, line, name, _, _ in swaps}
-    codes = [frame.f_code for frame, _ in traceback.walk_tb(getattr(error, "__traceback__", None))]
-    function = next((code.co_name for code in codes if (code.co_firstlineno, code.co_name) in swapped), None)
-    return {"kind": type(error).__name__, "message": "", "text": "", "function": function}

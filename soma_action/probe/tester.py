@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from . import adjustments
-from .failures import describe, outline
+from .failures import describe
 from .run import Run, peak_memory
 from .targets import is_installed, loaded_files
 from .unmocked import os
@@ -93,8 +93,8 @@ class Tester:
         result: dict[str, Any] = {"outcome": "passed", "seconds": sum(report.duration for report in reports)}
         if failed := next((report for report in reports if report.failed), None):
             error = self._errors.get(failed.when)
-            request = self._run.request
-            failure = outline(error, request.swaps) if request.trial else describe(error, failed, self._run.tree)
+            brief = {"kind": type(error).__name__, "message": "", "text": ""}
+            failure = brief if self._run.request.trial else describe(error, failed, self._run.tree)
             result.update(outcome="failed", failure=failure)
         elif not reports:
             result.update(outcome="failed", failure={"kind": "Silence", "message": "it never reported", "text": ""})

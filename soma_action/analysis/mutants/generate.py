@@ -28,6 +28,7 @@ class Candidate:
     line: int
     operator: str
     edit: Edit
+    arid: bool
 
     @property
     def source(self) -> Source:
@@ -48,7 +49,7 @@ def candidates_of(logic: Logic, *, smart: bool, old_lines: frozenset[str] = froz
     """`old_lines` are the file's stripped lines on the base: in a long table, `smart` leaves the old rows alone."""
     source, subject = logic.subject.source, logic.subject
     found: list[tuple[int, int, str, Edit]] = []
-    dropped: set[Edit] = set()
+    arid: set[Edit] = set()
     complaints = _lines_before_complaints(logic)
     for first in sorted([*logic.headers, *logic.lines]):
         last = subject.last_line(first)
@@ -59,10 +60,10 @@ def candidates_of(logic: Logic, *, smart: bool, old_lines: frozenset[str] = froz
             leaves_a_module = variant.operator == "keyword" and not logic.is_function and "break" in lines[0]
             if not leaves_a_module:
                 found.append((first, first + variant.offset, variant.operator, Edit(first, last, variant.lines)))
-                if smart and (variant.arid or is_old_row):
-                    dropped.add(found[-1][3])
+                if variant.arid or (smart and is_old_row):
+                    arid.add(found[-1][3])
     found += _dropped_cases(logic)
-    if logic.lines and logic.entry and (len(found) > len(dropped) or not smart) and (edit := _emptied(logic)):
+    if logic.lines and logic.entry and (len(found) > len(arid) or not smart) and (edit := _emptied(logic)):
         found = [(logic.entry, logic.lines[0], EMPTIED, edit), *(each for each in found if each[3] != edit)]
 
     candidates = []
@@ -73,8 +74,9 @@ def candidates_of(logic: Logic, *, smart: bool, old_lines: frozenset[str] = froz
         about = "\0".join([operator, *("".join("".join(lines).split()) for lines in texts)])
         seen[about] += 1
         mutant_id = handle(source.path, logic.symbol, _role(logic), about, str(seen[about]), length=8)
-        if whole not in dropped or operator == EMPTIED:  # only now, so that a mutant has one id in both modes
-            candidates.append(Candidate(mutant_id, logic, statement, line, operator, edit))
+        is_arid = whole in arid and operator != EMPTIED
+        if not (smart and is_arid):  # only now, so that a mutant has one id in both modes
+            candidates.append(Candidate(mutant_id, logic, statement, line, operator, edit, is_arid))
     return candidates
 
 

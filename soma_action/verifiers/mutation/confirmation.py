@@ -113,14 +113,14 @@ class Confirmation:
     def _may_interfere(self, one: Candidate, other: Candidate) -> bool:
         """Two edits must not overlap, and in code that runs at import one must not steer round the other."""
         pair = one, other
-        if any(map(self._goes_alone, pair)):
+        if one.source is other.source and one.edit.first <= other.edit.last and other.edit.first <= one.edit.last:
             return True
-        overlaps = one.statement == other.statement or (
-            one.edit.first <= other.edit.last and other.edit.first <= one.edit.last
-        )
+        if one.arid and other.arid:
+            return False
         steers = any(each.statement in each.logic.subject.branches for each in pair)
         at_import = any(map(self._selection.ran_at_import, pair))
-        return one.source is other.source and (overlaps or (one.logic is other.logic and steers and at_import))
+        are_close = one.logic is other.logic and (one.statement == other.statement or (steers and at_import))
+        return are_close or any(map(self._goes_alone, pair))
 
     def _goes_alone(self, mutant: Candidate) -> bool:
         """An emptied body hides too much, and a mutant whose tests were only guessed has most to be hidden."""

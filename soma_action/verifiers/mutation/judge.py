@@ -66,8 +66,8 @@ class Judge:
         if seen.status not in NOTICED:
             return _judgement(seen, setup)
         tests = () if seen.step is None else setup.tests[: seen.step + 1]
-        if setup.lane != "cold" and not seen.misshapen and any(map(self._ran_at_import, mutants)):
-            # What the import built is the unmutated code's work, and the mutant may merely disagree with that.
+        if setup.lane != "cold" and any(map(self._ran_at_import, mutants)):
+            # The import was the unmutated code's work. The mutant may break it, or merely disagree with what it built.
             exact = self._trials.setup(mutants, setup.tests, "cold")._replace(patient=setup.patient)
             alone = self._try(mutants, self._trials.setup(mutants, tests[-1:], "cold"))
             return alone if alone.is_noticed else self._try(mutants, exact)

@@ -31,5 +31,3 @@ class Observation(NamedTuple):
     """It used something that another run could collide on."""
     unswappable: bool = False
     near_limit: bool = False
-    misshapen: bool = False
-    """The mutated function itself raised, for want of an argument, a name or an attribute."""

@@ -52,7 +52,8 @@ class Selection:
             else:
                 tests = [*self._spread(known, mutant)[:_LIKELIEST], *known]
             self._ordered[key] = sorted(tests, key=lambda test: self._baseline.results[test].heavy)
-        return list(dict.fromkeys([*killers, *self._ordered[key]]))
+        is_a_long_shot = mutant.arid and self.needs_exact_lane(mutant)  # the whole suite is to come anyway
+        return list(dict.fromkeys([*killers, *self._ordered[key][: _LIKELIEST if is_a_long_shot else None]]))
 
     def sample(self, mutant: Candidate) -> list[int]:
         """Return the first and the last known test of each test function."""

@@ -14,8 +14,6 @@ from soma_action.system.suite.runner import Runner
 from soma_action.verifiers.mutation.memory import Memory
 from soma_action.verifiers.mutation.observation import OUT_OF_TIME, Observation, Setup
 
-_ERRORS_OF_SHAPE = ("TypeError", "AttributeError", "NameError", "UnboundLocalError")
-
 
 class Trials:
     def __init__(self, suite: Runner, memory: Memory | None) -> None:
@@ -113,8 +111,7 @@ class Trials:
         if failure and failure.kind == "MemoryError":
             return seen._replace(status="crashed", step=in_test, reason="it used up its memory")
         if failure:
-            misshapen = bool(failure.function) and failure.kind in _ERRORS_OF_SHAPE
-            return seen._replace(status="killed", step=in_test, misshapen=misshapen)
+            return seen._replace(status="killed", step=in_test)
         if record.end == "died":
             return seen._replace(status="crashed", step=in_test, reason="it ends the process")
         if mutants and any(size > self._baseline.sizes.get(path, size) for path, size in record.sizes.items()):
