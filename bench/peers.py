@@ -12,6 +12,7 @@ from typing import Any
 from bench.projects import Project, Run
 
 PACKAGES = ["catchscore==0.1.0", "diff-cover==12.1.3", "fermut==0.12.0", "mutmut==3.10.0", "pytest-cov"]
+_UNNOTICED = ("survived", "uncovered", "no tests")
 _LEFTOVERS = ("mutants", ".fermut", ".catchscore", ".coverage", "coverage.xml")
 Result = dict[str, Any]
 """`seconds`, or `failure` where the tool gave no result."""
@@ -19,7 +20,9 @@ Result = dict[str, Any]
 
 class Peers:
     def __init__(self, case: dict[str, Any], folder: Path, limit: float) -> None:
-        self._project = Project(case | {"test_deps": [*case["test_deps"], *PACKAGES]}, folder)
+        self._has_mutmut = case["project"] != "click"  # mutmut needs a newer click than the one under test
+        packages = [each for each in PACKAGES if self._has_mutmut or not each.startswith("mutmut")]
+        self._project = Project(case | {"test_deps": [*case["test_deps"], *packages]}, folder)
         self._repo, self._limit = self._project.repo, limit
         package = case["project"].lower().replace("-", "_")
         folders = [path.name for path in sorted(self._repo.glob(f"{package}*")) if (path / "__init__.py").exists()]
@@ -48,6 +51,8 @@ class Peers:
 
     def mutmut(self, ours: list[dict[str, Any]]) -> Result:
         """Run those of mutmut's mutants that equal one of ours, and compare what the two tools make of them."""
+        if not self._has_mutmut:
+            return {"failure": "cannot be installed"}
         paths = sorted({each["path"] for each in ours})
         settings = {"source_paths": [self._source], "only_mutate": paths}
         settings["pytest_add_cli_args"] = self._project.pytest_args
@@ -63,7 +68,7 @@ class Peers:
         if not run:
             return {"failure": "no mutant"}
         theirs = {name: status for name, _, status in (line.strip().partition(": ") for line in lines) if name in twins}
-        differing = [name for name in theirs if (theirs[name] == "survived") != (twins[name] == "survived")]
+        differing = [name for name in theirs if (theirs[name] in _UNNOTICED) != (twins[name] in _UNNOTICED)]
         counts = {"same": len(twins), "survived": list(theirs.values()).count("survived"), "differing": differing}
         return self._result(run, run.status == 0 and "not checked" not in theirs.values()) | counts
 

@@ -106,15 +106,20 @@ class Guard:
     def _read(self, name: Any) -> None:
         if isinstance(name, str) and is_library(name):
             return
-        if path := self._absolute(name, follow=True):
+        if self._request.written and self._absolute(name, follow=True) in self._request.written:
+            self._share()
+        try:
+            path = os.fsdecode(name)  # links are left to Soma, which follows each only once
+            path = path if path.startswith("/") else f"{os.getcwd()}/{path}"
+        except (TypeError, OSError):  # a descriptor, or no working folder
+            return
+        if not (_is_transient(path) or "\0" in path):
             self.reads.add(path)
-            if path in self._request.written:
-                self._share()
 
     def _absolute(self, path: Any, *, follow: bool) -> str:
         try:
             name = os.fsdecode(path)
-            if name.startswith(("/dev/", "/proc/")) or "__pycache__" in name:
+            if _is_transient(name):
                 return ""
             folder, last = os.path.split(name.rstrip("/"))
             whole = follow or last in ("", ".", "..")
@@ -148,6 +153,10 @@ class Guard:
         self._seen.add(path)
         if path.startswith((f"{request.root}/", f"{request.scratch}/")) and not is_installed(path):
             journal.record(request.folder, path)
+
+
+def _is_transient(path: str) -> bool:
+    return path.startswith(("/dev/", "/proc/")) or "__pycache__" in path
 
 
 def _with_contents(path: str) -> Any:
