@@ -1,13 +1,15 @@
 """Hold Soma's kills and survivors against `git apply` and plain pytest."""
 
 import random
+import re
 import subprocess
 from typing import Any
 
 from bench.projects import Project
 
 _SAMPLE = {"killed": 16, "survived": 6}
-_TESTS_FAILED, _COLLECTION_FAILED = 1, 2
+_TESTS_FAILED, _TRIES = 1, 8
+_FAILED = re.compile(r"^FAILED (.+?)(?: - .*)?$", re.MULTILINE)
 
 
 def replay(project: Project, mutants: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -20,15 +22,23 @@ def replay(project: Project, mutants: list[dict[str, Any]]) -> list[dict[str, An
 
 
 def _agrees(project: Project, mutant: dict[str, Any]) -> bool:
-    def pytest(*args: str) -> int:
-        # No bytecode is written: a mutant can have the size and the time of the file that it replaces.
-        return project.run(project.python, "-B", "-m", "pytest", "-xq", *project.pytest_args, *args, limit=300).status
-
     subprocess.run(["git", "apply"], cwd=project.repo, input=mutant["patch"].encode(), check=True)
     try:
         if mutant["status"] == "survived":
-            return pytest() == 0
+            return _outcome(project) == 0
         # A test may need the ones before it, or have an id that holds the time.
-        return pytest(mutant["killed_by"]) == _TESTS_FAILED or pytest() in (_TESTS_FAILED, _COLLECTION_FAILED)
+        return _TESTS_FAILED in (_outcome(project, *args) for args in ([mutant["killed_by"]], []))
     finally:
         subprocess.run(["git", "checkout", "-q", "--", "."], cwd=project.repo, check=True)
+
+
+def _outcome(project: Project, *tests: str) -> int:
+    """Return pytest's status. A test that the corpus names as flaky has failed only if it keeps failing."""
+    # No bytecode is written: a mutant can have the size and the time of the file that it replaces.
+    command = [project.python, "-B", "-m", "pytest", "-q", "-rf", "--tb=no", *project.pytest_args]
+    run = project.run(*command, *tests, limit=300)
+    failed = _FAILED.findall(run.output)
+    for _ in range(_TRIES if failed and all(project.case.get("flaky", "\0") in each for each in failed) else 0):
+        if not (failed := _FAILED.findall(project.run(*command, *failed, limit=300).output)):
+            return 0
+    return run.status

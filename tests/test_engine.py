@@ -341,3 +341,16 @@ def test_a_mutant_that_adds_tests_is_not_called_a_survivor(tmp_path):
             assert level < 3
         """
     assert mutant_with(checked(change(tmp_path, "LEVELS = 3\n", test)), "LEVELS = 4")["status"] == "skipped"
+
+
+def test_a_test_that_races_with_a_program_and_loses_twice_is_only_flaky(tmp_path):
+    runs = tmp_path / "runs"
+    test = f"""
+        import subprocess
+
+
+        def test_it():
+            assert len(subprocess.check_output("echo >> {runs}; cat {runs}", shell=True)) > 3
+        """
+    (finding,) = checked(pull_request(tmp_path, shop.BASE, {"tests/test_new.py": test}))["findings"]
+    assert (finding["level"], "flaky" in finding["message"]) == ("revise", True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from soma_action.analysis.mutants.generate import Candidate
 from soma_action.model.evidence import MutantStatus
+from soma_action.probe.names import family
 from soma_action.system.suite.records import Lane
 from soma_action.verifiers.mutation.observation import NOTICED, OUT_OF_TIME, Observation, Setup
 from soma_action.verifiers.mutation.trials import Trials
@@ -13,6 +14,7 @@ from soma_action.verifiers.reach import Reach
 _UNRELIABLE = "its tests do not pass reliably without it"
 _SHORT_CONTROL = 16
 _MOST_DROPPED_TESTS = 5
+_REPEATS_OF_A_DOUBTFUL_TEST = 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Judge:
         self._trials = trials
         self._reach = reach
         self._controls: dict[Setup, Observation] = {}
+        baseline = reach.baseline
+        self._failing_families = {
+            family(baseline.names[test]) for test, each in baseline.results.items() if each.failure
+        }
 
     def attempt(self, mutants: Sequence[Candidate], tests: Sequence[int], lane: Lane) -> Judgement:
         """Run the tests with all these mutants at once.
@@ -87,9 +93,14 @@ class Judge:
             return _judgement(self._controls.pop(setup, control), setup)
         if control.status != "survived" or (seen.status == "timeout" and control.near_limit and not setup.patient):
             return Judgement("skipped", _judgement(control, setup).test, _UNRELIABLE)
-        if seen.shared and (again := _judgement(self._trials.observe(mutants, setup), setup)) != judgement:
-            return again if again.reason == OUT_OF_TIME else Judgement("skipped", judgement.test, _UNRELIABLE)
+        for _ in range(_REPEATS_OF_A_DOUBTFUL_TEST if self._is_doubtful(judgement.test) else 1) if seen.shared else ():
+            if (again := _judgement(self._trials.observe(mutants, setup), setup)) != judgement:
+                return again if again.reason == OUT_OF_TIME else Judgement("skipped", judgement.test, _UNRELIABLE)
         return judgement
+
+    def _is_doubtful(self, test: int | None) -> bool:
+        """A test whose siblings failed in the baseline may have passed there by luck."""
+        return test is not None and family(self._reach.baseline.names[test]) in self._failing_families
 
 
 def _judgement(seen: Observation, setup: Setup) -> Judgement:

@@ -11,6 +11,7 @@ from soma_action.system.suite.runner import Runner
 
 Cause = Literal["broken", "new", "changed", "unproven", "slow", "flaky-new", "flaky-old", "old", "environment"]
 _OUTPUT_LINES = 15
+_MORE_TRIES = 6
 _THE_TESTS_OWN_VERDICT = {"AssertionError", "Failed", "DocTestFailure", "MultipleDoctestFailures"}
 
 
@@ -80,12 +81,24 @@ def _fail_again(suite: Runner, failures: dict[int, Failure]) -> tuple[set[int], 
     tests = list(failures)
     alone = {tests[step]: result.failure for step, result in suite.rerun(tests).results.items()}
     unlike = [test for test in tests if _way(alone.get(test)) != _way(failures[test])]
+    steady = set(tests) - _pass_by_chance(suite, [test for test in tests if test not in unlike])
     if not unlike:
-        return set(tests), False
+        return steady, False
     # Tests pollute each other. Only passing at the same place in the suite makes one flaky.
     in_order = suite.rerun(range(max(unlike) + 1)).results
     passed = {test for test in unlike if test in in_order and not in_order[test].failure}
-    return set(tests) - passed, passed != set(unlike)
+    return steady - passed, passed != set(unlike)
+
+
+def _pass_by_chance(suite: Runner, tests: list[int]) -> set[int]:
+    """A test that races with another process can well fail twice, so it gets more tries."""
+    results = suite.baseline.results
+    racy = [test for test in tests if results[test].heavy and results[test].shared]
+    passed: set[int] = set()
+    for _ in range(_MORE_TRIES):
+        if left := [test for test in racy if test not in passed]:
+            passed |= {left[step] for step, result in suite.rerun(left).results.items() if not result.failure}
+    return passed
 
 
 def _way(failure: Failure | None, renamed: dict[str, str] | None = None) -> tuple[str, str | None, str | None] | None:
