@@ -46,13 +46,13 @@ class Guard:
         self._busy = False
 
         def hook(event: str, args: Any) -> None:
-            if event in _EVENTS and not self._busy:
+            if event in _EVENTS and self._request.folder and not self._busy:
                 self._on_event(event, args)
 
         sys.addaudithook(hook)
 
     def watch(self, request: Request, share: Callable[[], None]) -> None:
-        """An audit hook cannot be removed, so a forked run takes over its parent's."""
+        """An audit hook cannot be removed, so a forked run takes over its parent's. An empty request rests it."""
         self._request, self._share = request, share
         self._seen: set[str] = set()
         self.touches = 0

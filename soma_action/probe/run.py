@@ -56,7 +56,7 @@ class Run:
         os.close(self._notes)
         if self.tracer:
             self.tracer.stop()
-        self.guard.watch(self.request, lambda: None)
+        self.guard.watch(Request(), lambda: None)
 
     def use_temp(self, folder: str) -> None:
         self.request.temp = os.environ["TMPDIR"] = tempfile.tempdir = folder
