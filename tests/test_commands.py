@@ -16,7 +16,7 @@ from soma_action.probe.commands import files_named, shuts_us_out
     ],
 )
 def test_the_files_that_a_command_surely_changes(line, changed):
-    assert [name for name, is_sure in files_named(line) if is_sure] == changed
+    assert [name for name, effect in files_named(line) if effect] == changed
 
 
 @given(st.text("rm ab>;|'-c\n", max_size=40))

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from tests import shop
-from tests.repos import check_arguments, checked, git, pull_request, soma_command, statuses
+from tests.repos import check_arguments, checked, git, pull_request, soma_command, statuses, write
 
 
 def change(folder, code, test, base=None):
@@ -354,3 +354,42 @@ def test_a_test_that_races_with_a_program_and_loses_twice_is_only_flaky(tmp_path
         """
     (finding,) = checked(pull_request(tmp_path, shop.BASE, {"tests/test_new.py": test}))["findings"]
     assert (finding["level"], "flaky" in finding["message"]) == ("revise", True)
+
+
+def test_moving_a_file_into_a_folder_does_not_open_the_folder_to_mutants(tmp_path):
+    precious = tmp_path / "mine/precious.txt"
+    write(tmp_path, {"mine/precious.txt": "mine"})
+    test = f"""
+        import os
+
+        from shop import new
+
+
+        def test_it(tmp_path):
+            os.system(f"touch {{tmp_path}}/a; mv {{tmp_path}}/a {precious.parent}")
+            if new.one() != 1:
+                os.remove({str(precious)!r})
+        """
+    checked(change(tmp_path, "def one():\n    return 1\n", test))
+    assert precious.read_text() == "mine"
+
+
+def test_a_failing_test_that_then_skips_itself_has_not_passed(tmp_path):
+    test = f"""
+        import os
+
+        import pytest
+
+        from shop import cart
+
+
+        def test_total():
+            if os.path.exists({str(tmp_path / "failed")!r}):
+                pytest.skip()
+            if cart.total([1, 2]) != 3:
+                os.mkdir({str(tmp_path / "failed")!r})
+                pytest.fail("wrong")
+        """
+    base = shop.BASE | {"tests/test_cart.py": test}
+    repo = pull_request(tmp_path, base, {"shop/cart.py": "def total(prices):\n    return 0\n"})
+    assert checked(repo, "--skip", "mutation")["verdict"] != "PASS"

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-_CHANGE_THEIR_ARGUMENTS = {"rm", "rmdir", "mv", "tee", "truncate"}
+_EFFECTS = {"rm": "removes", "rmdir": "removes", "mv": "writes", "tee": "writes", "truncate": "writes"}
 _MOST_WORDS = 200
 
 
-def files_named(line: str) -> list[tuple[str, bool]]:
-    """Return the words that could name a file, each with whether the command is sure to change it."""
+def files_named(line: str) -> list[tuple[str, str]]:
+    """Return the words that could name a file, each with what the command is sure to do to it, if anything."""
     for sign in ";&|()\n":
         line = line.replace(sign, " ; ")
-    named: list[tuple[str, bool]] = []
+    named: list[tuple[str, str]] = []
     program = previous = ""
     for word in [each.strip("'\"") for each in line.replace(">", " > ").split()][:_MOST_WORDS]:
         if word == ";" or (word == "-c" and program.endswith("sh")):
@@ -18,7 +18,7 @@ def files_named(line: str) -> list[tuple[str, bool]]:
         elif not program and previous != ">":
             program = word.rpartition("/")[2]
         elif word and word != ">" and not word.startswith("-"):
-            named.append((word, previous == ">" or program in _CHANGE_THEIR_ARGUMENTS))
+            named.append((word, "writes" if previous == ">" else _EFFECTS.get(program, "")))
         previous = word
     return named
 

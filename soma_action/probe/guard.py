@@ -96,10 +96,10 @@ class Guard:
 
     def _foresee(self, words: Any, folder: Any) -> None:
         words = [words] if isinstance(words, (str, bytes, os.PathLike)) else words
-        for name, is_sure in files_named(" ".join(map(os.fsdecode, words))):
+        for name, effect in files_named(" ".join(map(os.fsdecode, words))):
             path = self._absolute(os.path.join(os.fsdecode(folder or ""), name), follow=False)
-            if is_sure:
-                self._change(path or None)
+            if effect:  # moving a file into a folder changes nothing else there
+                self._change(path or None, creates=effect == "writes")
             elif path.startswith(f"{self._request.root}/") and not os.path.lexists(path) and not is_installed(path):
                 journal.record(self._request.folder, path)
 

@@ -86,7 +86,7 @@ def _fail_again(suite: Runner, failures: dict[int, Failure]) -> tuple[set[int], 
         return steady, False
     # Tests pollute each other. Only passing at the same place in the suite makes one flaky.
     in_order = suite.rerun(range(max(unlike) + 1)).results
-    passed = {test for test in unlike if test in in_order and not in_order[test].failure}
+    passed = {test for test in unlike if test in in_order and in_order[test].outcome == "passed"}
     return steady - passed, passed != set(unlike)
 
 
@@ -97,7 +97,7 @@ def _pass_by_chance(suite: Runner, tests: list[int]) -> set[int]:
     passed: set[int] = set()
     for _ in range(_MORE_TRIES):
         if left := [test for test in racy if test not in passed]:
-            passed |= {left[step] for step, result in suite.rerun(left).results.items() if not result.failure}
+            passed |= {left[step] for step, result in suite.rerun(left).results.items() if result.outcome == "passed"}
     return passed
 
 
