@@ -103,7 +103,7 @@ def test_a_new_public_function_that_only_tests_use_is_a_note(others, notes):
         ({"p/m.py": "__all__ = []\n" + F}, {"p/m.py": ""}, []),
         *(
             ({path: F}, {path: None}, [])
-            for path in ["p/_m.py", "p/_a/m.py", "tests/m.py", "docs/m.py", "scripts/m.py"]
+            for path in ["p/_m.py", "p/_a/m.py", "tests/m.py", "docs/m.py", "scripts/m.py", "p/compat.py"]
         ),
     ],
 )
@@ -124,6 +124,34 @@ def test_a_public_name_may_not_be_removed_or_narrowed_in_silence(base, head, los
 )
 def test_the_plan_excuses_what_it_names(new, plan, reported):
     assert bool(check({"p/m.py": "def scale(unit=0): pass"}, {"p/m.py": new}, plan)) == reported
+
+
+@pytest.mark.parametrize(
+    ("plan", "level"),
+    [
+        ('Revert "Add scaling"', "note"),
+        ("revert(units): add scaling", "note"),
+        ("Undo it\n\nThis reverts commit 0a1b2c3d.", "note"),
+        ("Revert to the old rounding", "revise"),
+    ],
+)
+def test_a_revert_says_that_it_removes_things(plan, level):
+    assert [each.level for each in check({"p/m.py": F}, {"p/m.py": ""}, plan)] == [level]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lost"),
+    [
+        ("cli.command()", "cli.command(name='show')", []),
+        ("app.route('/a')", "app.route('/a')", []),
+        ("cli.command()", "cli.command()", ["m.show"]),
+        ("app.route('/a')", "app.route('/b')", ["m.show"]),
+        ("app.task()", "app.task()", ["m.show"]),
+    ],
+)
+def test_a_registered_function_may_be_renamed_if_its_registration_stays(old, new, lost):
+    code = "from x import app, cli\n@{}\ndef {}(): pass"
+    assert said(check({"p/m.py": code.format(old, "show")}, {"p/m.py": code.format(new, "show_all")})) == lost
 
 
 def test_a_removed_name_that_is_still_used_is_reported_once():

@@ -57,6 +57,18 @@ def test_a_file_that_no_test_loads_is_one_finding_and_a_maintainers_script_a_not
     assert levels(tmp_path, {}, {path: code}) == [level]
 
 
+@pytest.mark.parametrize(("modules", "level"), [("", "note"), ('py-modules = ["show_off"]', "revise")])
+def test_a_script_at_the_root_is_a_note_if_the_wheel_leaves_it_out(tmp_path, modules, level):
+    manifest = {"pyproject.toml": f'[project]\nname = "shop"\n[tool.setuptools]\npackages = ["shop"]\n{modules}'}
+    assert levels(tmp_path, manifest, {"show_off.py": SCRIPT + "print(step0(1))\n"}) == [level]
+
+
+@pytest.mark.parametrize(("line", "level"), [("import winreg as db", "note"), ("import dbm as db", "revise")])
+def test_a_function_that_imports_a_module_of_windows_is_for_another_platform(tmp_path, line, level):
+    code = f"\n\ndef home(key):\n    key = key.upper()\n    {line}\n    return db.open(key)\n"
+    assert levels(tmp_path, {}, {"shop/cart.py": CART + code}) == [level]
+
+
 @pytest.mark.parametrize(
     ("line", "level"),
     [

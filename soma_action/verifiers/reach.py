@@ -2,18 +2,37 @@
 
 import ast
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from soma_action.analysis.change import Change
 from soma_action.analysis.conditions import truth
 from soma_action.analysis.project import Project
+from soma_action.analysis.scopes import FunctionNode
 from soma_action.analysis.subjects import Logic, Subject
 from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite.records import Record
 
 Exemption = Literal["elsewhere", "script"]
 """Code for another platform or Python version; or code that only a script or a type checker gets to."""
+_WINDOWS_MODULES = {"winreg", "msvcrt", "winsound", "_winapi"}
+
+
+@cache
+def _for_windows(subject: Subject) -> list[range]:
+    """Return the lines of the changed functions that import one of Windows's modules, whatever path they take."""
+
+    def imported(statement: ast.stmt) -> set[str | None]:
+        if isinstance(statement, ast.Import):
+            return {alias.name for alias in statement.names}
+        return {statement.module} if isinstance(statement, ast.ImportFrom) and not statement.level else set()
+
+    functions = [node for logic in subject.logic if isinstance(node := logic.changed.unit.node, FunctionNode)]
+    return [
+        range(node.lineno, (node.end_lineno or 0) + 1)
+        for node in functions
+        if any(imported(statement) & _WINDOWS_MODULES for statement in node.body)
+    ]
 
 
 class Reach:
@@ -72,7 +91,8 @@ class Reach:
             return None
         was_passed_over = not context.in_function and self.touched(subject)
         is_optional = was_passed_over and any(map(guards.asks_what_is_installed, context.conditions))
-        return "elsewhere" if is_optional or context.is_fallback or not context.can_run(self.baseline.target) else None
+        is_foreign = not context.can_run(self.baseline.target) or any(line in each for each in _for_windows(subject))
+        return "elsewhere" if is_optional or context.is_fallback or is_foreign else None
 
     def settled_conditions(self, logic: Logic) -> set[int]:
         """Return the changed `if` statements that the interpreter, and not the tests, sends one way."""

@@ -37,6 +37,11 @@ class Manifests:
             if manifest := self.at("/".join(parts[:depth])):
                 yield manifest
 
+    def leaves_out(self, path: str) -> bool:
+        """Say whether a file is known to be missing from its project's wheel."""
+        owner = next((each for each in self.enclosing(path) if each.is_project), None)
+        return bool(owner and path in self._snapshot.paths and owner.ships(path) is False)
+
     def at(self, folder: str) -> Manifest | None:
         if folder not in self._read:
             self._read[folder] = self._read_folder(folder) if folder in self.folders else None

@@ -9,14 +9,15 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.classes import Class
 from soma_action.analysis.layout import Module
 from soma_action.analysis.mentions import stem
-from soma_action.analysis.scopes import Binding, DefinitionNode, FunctionNode, last_name
+from soma_action.analysis.scopes import Binding, DefinitionNode, FunctionNode, Scope, last_name
 from soma_action.analysis.signatures import Signature
 from soma_action.analysis.values import Function, Receiver, Value
 from soma_action.verifiers.call_graph.reach import altered_names, successor
 from soma_action.verifiers.call_graph.side import Side
 
 _SCRIPT_FOLDERS = {"scripts", "script", "tools", "bin", "ci", "dev", "tasks"}
-_INTERNAL_FOLDERS = {"internal", "vendor", "vendored"}
+_INTERNAL_FOLDERS = {"compat", "internal", "vendor", "vendored"}
+_REGISTRARS = {"command", "group", "callback", "route", "get", "post", "put", "patch", "delete", "websocket"}
 _PLUMBING = {"TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger"}
 _PROTOCOL_METHODS = {"__call__", "__iter__", "__len__", "__getitem__", "__contains__", "__enter__", "__aenter__"}
 
@@ -60,12 +61,7 @@ def _in_wheel(base: Side, found: list[Loss]) -> list[Loss]:
     from soma_action.analysis.manifests import Manifests  # slow to import, and most changes lose nothing
 
     manifests = Manifests(base.snapshot)
-
-    def is_left_out(path: str) -> bool:
-        owner = next((each for each in manifests.enclosing(path) if each.is_project), None)
-        return bool(owner and path in base.snapshot.paths and owner.ships(path) is False)
-
-    return [loss for loss in found if not is_left_out(loss.path)]
+    return [loss for loss in found if not manifests.leaves_out(loss.path)]
 
 
 def _is_import(base: Side, loss: Loss) -> bool:
@@ -108,8 +104,25 @@ def _module_losses(path: str, names: list[str], base: Side, head: Side) -> Itera
         before = base.resolver.attribute(was, name)
         if now and _still_has(head, now, name):
             yield from _compare(before, head.resolver.attribute(now, name), base, head)
-        else:
+        elif not (new and _is_registered_anew(binding, base.scope(path), head.scope(new))):
             yield Loss(path, binding.line, name, isinstance(binding.node, ast.ClassDef))
+
+
+def _is_registered_anew(lost: Binding, before: Scope, after: Scope) -> bool:
+    """Users know a command or a route by what it is registered as, so its function may be renamed."""
+    added = (each for name, found in after.bindings.items() if name not in before.bindings for each in found)
+    return any(_registrations(lost) & _registrations(each) for each in added)
+
+
+def _registrations(binding: Binding) -> set[tuple[str, str]]:
+    """Return the registrar and the registered name of each decorator such as `@cli.command("list")`."""
+    found = set()
+    for decorator in binding.node.decorator_list if isinstance(binding.node, FunctionNode) else ():
+        if isinstance(decorator, ast.Call) and last_name(decorator.func) in _REGISTRARS:
+            given = [*decorator.args, *(each.value for each in decorator.keywords if each.arg == "name")]
+            name = given[0].value if given and isinstance(given[0], ast.Constant) else binding.name
+            found.add((ast.unparse(decorator.func), str(name).replace("_", "-")))
+    return found
 
 
 def _still_has(head: Side, module: Module, name: str) -> bool:

@@ -14,6 +14,9 @@ from soma_action.verifiers.call_graph.side import Side
 from soma_action.verifiers.job import Job
 
 _FEW_LOSSES, _FEW_CLASSES = 2, 5
+_REVERT = re.compile(
+    r'\A\s*revert(?: "|(?:\(.*\))?!?: )|^This reverts commit [0-9a-f]{7}', re.IGNORECASE | re.MULTILINE
+)
 
 
 def unannounced(job: Job, base: Side, head: Side, blocked: set[str]) -> Iterator[Finding]:
@@ -102,7 +105,7 @@ def _finding(job: Job, group: list[Loss], base: Side, head: Side) -> Finding:
         id=handle("call-graph", "narrowed" if first.narrowings else "removed", first.path, *sorted(names)),
         check="call-graph",
         category="contract_drift",
-        level="revise",
+        level="note" if _REVERT.search(job.plan) else "revise",  # to undo a change is to remove what it added
         path=first.path,
         line=first.line,
         symbol=side.symbol(first.path, first.qualname if len(group) == 1 else ""),
