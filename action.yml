@@ -6,7 +6,7 @@ branding:
 
 inputs:
   step:
-    description: "`verify` judges the pull request, `merge` joins its shards, and `publish` posts the verdict."
+    description: "`verify` judges the pull request, `merge` joins its shards, and `bot` posts the verdict and hears comments."
     default: verify
   python-version:
     description: The Python for the project's tests, such as "3.12". By default it follows .python-version and requires-python.
@@ -38,6 +38,9 @@ inputs:
   reports:
     description: For `merge`, the folder that holds the shards' reports.
     default: ""
+  workflow:
+    description: For `bot`, the file name of the verify workflow.
+    default: soma-verify.yml
 
 outputs:
   verdict:

@@ -3,7 +3,7 @@ description: Gives a pull request a verdict, with the job's own Python environme
 
 inputs:
   step:
-    description: "`verify` judges the pull request, `merge` joins its shards, and `publish` posts the verdict."
+    description: "`verify` judges the pull request, `merge` joins its shards, and `bot` posts the verdict and hears comments."
     default: verify
   python-version:
     description: The Python for the project's tests, such as "3.12". By default it follows .python-version and requires-python.
@@ -35,6 +35,9 @@ inputs:
   reports:
     description: For `merge`, the folder that holds the shards' reports.
     default: ""
+  workflow:
+    description: For `bot`, the file name of the verify workflow.
+    default: soma-verify.yml
 
 outputs:
   verdict:
@@ -67,3 +70,4 @@ runs:
         INPUT_CACHE: ${{ inputs.cache }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_REPORTS: ${{ inputs.reports }}
+        INPUT_WORKFLOW: ${{ inputs.workflow }}

@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -16,3 +17,26 @@ def own_cache_and_git_settings(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         yield
+
+
+@pytest.fixture
+def github(request):
+    from tests.standin.server import serving
+
+    with serving(getattr(request, "param", "")) as github:
+        yield github
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses that the code asks for, which are not taken."""
+    waited = []
+    monkeypatch.setattr(time, "sleep", waited.append)
+    return waited
+
+
+@pytest.fixture
+def project(github, tmp_path, waits):
+    from tests.standin.project import Project
+
+    return Project(github, tmp_path)

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from soma_action.github import client
 from soma_action.github.events import Proposal, read_proposal
-from soma_action.github.issues import MAX_ISSUES, linked_issues, plan_of
+from soma_action.github.issues import MAX_ISSUES, description_now, linked_issues, plan_of
 from soma_action.model.errors import UserError
 from tests.checkouts import TOKEN
 
@@ -32,7 +33,7 @@ def proposal(folder, name, payload):
         (
             "merge_group",
             {"merge_group": {"head_sha": HEAD, "base_sha": BASE, "head_ref": f"gh-readonly-queue/main/pr-12-{BASE}"}},
-            {"queued": 12},
+            {"pull": 12},
         ),
         ("push", {"before": BASE, "after": HEAD, "commits": [{"message": "Add"}]}, {"description": "Add"}),
     ],
@@ -91,8 +92,11 @@ def test_the_plan_has_what_can_be_read_and_a_warning_for_the_rest():
     warnings = []
     with HTTPServer(("127.0.0.1", 0), Api) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        environ = {"GITHUB_REPOSITORY": "acme/shop", "GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}"}
-        plan = plan_of(Proposal(head=HEAD, base=BASE, queued=12), environ, TOKEN, warnings.append)
+        api = client.Api(TOKEN, f"http://127.0.0.1:{server.server_port}", "acme/shop")
+        description = description_now(Proposal(head=HEAD, base=BASE, description="Old", pull=12), api, warnings.append)
+        plan = plan_of(description, api, warnings.append)
+        unread = description_now(Proposal(head=HEAD, base=BASE, description="Old", pull=13), api, warnings.append)
         server.shutdown()
+    assert unread == "Old"
     assert plan == "Cap the cart\n\nFixes #3, fixes #4\n\nToo many items\n"
     assert ["issue #4" in warning and "issues: read" in warning for warning in warnings] == [True]

@@ -45,7 +45,8 @@ def steps(job):
 
 def uses(root):
     verify, bot = workflows(root)
-    (reference,) = {steps(job)["soma"]["uses"] for job in (verify["jobs"] | bot["jobs"]).values()}
+    (reference,) = {steps(job)["soma"]["uses"] for job in verify["jobs"].values()}
+    assert steps(bot["jobs"]["bot"])["soma"]["uses"] == reference.replace("@", "/host@")
     return reference
 
 
@@ -53,7 +54,7 @@ def uses(root):
 def test_what_the_user_is_told(tmp_path, action, snapshot):
     told = init(tmp_path, action=action, force=False)
     assert told == snapshot
-    assert statuses.CONTEXT in told
+    assert statuses.GATE in told
     assert uses(tmp_path) == (action or PLACEHOLDER)
 
 
@@ -105,12 +106,14 @@ def test_more_or_fewer_shards_than_a_matrix_takes_are_refused(tmp_path, shards):
         init(tmp_path, action=ACTION, force=False, shards=shards)
 
 
-def test_the_bot_follows_verify_with_the_permissions_that_publishing_needs(root):
+def test_the_bot_follows_verify_and_comments_with_the_permissions_that_it_needs(root):
     verify, bot = workflows(root)
-    needed = {"actions": "read", "checks": "write", "pull-requests": "write", "statuses": "write"}
-    assert bot["on"] == {"workflow_run": {"workflows": [verify["name"]], "types": ["completed"]}}
-    assert bot["jobs"]["publish"]["permissions"] == needed | ({"contents": "read"} if root == ROOT else {})
-    assert "github.event" not in json.dumps(bot)
+    job = bot["jobs"]["bot"]
+    needed = dict.fromkeys(["checks", "contents", "pull-requests", "statuses"], "write")
+    assert bot["on"].keys() == {"workflow_run", "issue_comment", "schedule", "workflow_dispatch"}
+    assert bot["on"]["workflow_run"] == {"workflows": [verify["name"]], "types": ["requested", "completed"]}
+    assert job["permissions"] == needed | {"actions": "read", "issues": "read"}
+    assert "${{" not in json.dumps(job["steps"])
 
 
 @pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline", "--strict-collection"]], ids=lambda c: c[0])

@@ -50,10 +50,6 @@ def test_what_a_comment_says(verdict, snapshot):
     assert markdown.render(SAMPLES[verdict]) == snapshot
 
 
-def test_what_stands_in_for_a_missing_report(snapshot):
-    assert markdown.render_absence("It broke.", head="4ead" * 10, run_url="https://github.example/run") == snapshot
-
-
 def stays_text(text):
     page = Page(markdown.render(saying(text), files_url=FILES))
     assert page.layout == Page(markdown.render(saying("word"), files_url=FILES)).layout

@@ -29,6 +29,7 @@ REFUSED = {
 @pytest.mark.parametrize(("path", "body", "fault"), REFUSED.values(), ids=REFUSED)
 def test_a_malformed_request_is_refused_and_fails_the_test(path, body, fault):
     with pytest.raises(AssertionError), serving() as github:
+        github.statuses["a"].append({"context": "another"})
         url = f"{github.api_url}/repos/example/shop/{path}"
         answer = requests.post(url, json=body, headers={"Authorization": f"token {TOKEN}"}, timeout=30)
     assert answer.status_code in (404, 422)

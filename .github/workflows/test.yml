@@ -30,6 +30,7 @@ jobs:
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: ${{ matrix.python }}
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0 # `act` is tested in a namespace
       - run: bash .ci/run
         env:
           PULL: "1" # build the image on its real base

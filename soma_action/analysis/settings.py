@@ -2,102 +2,127 @@
 
 import difflib
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
 from soma_action.analysis.change import Change, Snapshot
 from soma_action.model.errors import UserError
-from soma_action.model.settings import SETTINGS_PATH, Settings
+from soma_action.model.settings import SETTINGS_PATH, Settings, VotingShard
+
+if TYPE_CHECKING:
+    import yaml
+
+    Node = yaml.ScalarNode | yaml.SequenceNode | yaml.MappingNode
 
 MAX_BYTES = 100_000
-_LISTS = ("skip", "exclude", "pytest_args")
-_CASELESS = ("skip", "mutants")
+MAX_VOTING_SHARDS = 200
+_LISTS = ("skip", "exclude", "pytest_args", "paths", "voters")
+_CASELESS = ("skip", "mutants", "voters")
+_VOTER = re.compile(r"[\w-]+(/[\w.-]+)?", re.ASCII)
 
 
 def settings_of(change: Change) -> Settings:
     """Return the base's settings, so that a change cannot relax what judges it. Its own must be valid too."""
     if not any(SETTINGS_PATH in (file.base, file.head) for file in change.files):
-        return _read(change.base)
-    _read(change.head)
+        return settings_in(change.base)
+    settings_in(change.head)
     try:
-        return _read(change.base)
+        return settings_in(change.base)
     except UserError:  # this change mends them, and must not be locked out
         return Settings()
 
 
-def _read(side: Snapshot) -> Settings:
+def settings_in(side: Snapshot) -> Settings:
     if (misnamed := SETTINGS_PATH.replace(".yml", ".yaml")) in side.paths and SETTINGS_PATH not in side.paths:
         raise UserError(f"Soma does not read {misnamed}.", f"Rename it to {SETTINGS_PATH}.")
     return parse_settings(side.read(SETTINGS_PATH)) if SETTINGS_PATH in side.paths else Settings()
 
 
 def parse_settings(data: bytes) -> Settings:
-    values: dict[str, Any] = {}
-    for written, value in _entries(data):
-        key = written.strip().lower().replace("-", "_")
-        if key not in Settings.__struct_fields__:
-            guess = difflib.get_close_matches(key, Settings.__struct_fields__, 1)
-            hint = (
-                f"Did you mean `{guess[0]}`?"
-                if guess
-                else f"The settings are: {', '.join(Settings.__struct_fields__)}."
-            )
-            raise _invalid(f"there is no setting `{written}`", hint)
-        if key in values:
-            raise _invalid(f"`{key}` is set twice", "Keep one of them.")
-        values[key] = _as_meant(key, value)
+    document = _document(data)
     try:
-        return msgspec.convert({key: value for key, value in values.items() if value != ""}, Settings, strict=False)
+        return msgspec.convert(_fields(document, Settings) if document else {}, Settings, strict=False)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
-        raise _invalid(f"`{re.split(r'[^a-z_]', place)[0]}` is not valid ({problem})") from None
+        raise _invalid(f"`{re.findall(r'[a-z_]+', place)[-1]}` is not valid ({problem})") from None
 
 
-def _entries(data: bytes) -> list[tuple[str, str | list[str]]]:
+def _document(data: bytes) -> "Node | None":
     """Read nodes and not values: a repeated key shows, `no` stays text, and aliases cannot multiply."""
     import yaml  # most repositories have no settings, and it is slow to import
 
     if len(data) > MAX_BYTES:
         raise _invalid(f"it is larger than {MAX_BYTES:,} bytes", "Shorten it.")
     try:
-        document = yaml.compose(data, yaml.SafeLoader)
+        document = cast("Node | None", yaml.compose(data, yaml.SafeLoader))
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
         if mark:
-            raise _invalid(f"line {mark.line + 1}: {problem}", "Write each setting as `name: value`.") from None
+            remedy = "Write each setting as `name: value`, and quote a value that starts with `@`, `*` or `!`."
+            raise _invalid(f"line {mark.line + 1}: {problem}", remedy) from None
         raise _invalid(str(problem), "Save it as UTF-8 YAML.") from None
-    if document is None or document.value == "":
-        return []
-    if not isinstance(document, yaml.MappingNode):
-        raise _invalid("it is not a list of `name: value` lines")
+    return document if document and document.value != "" else None
 
-    def text(node: yaml.Node) -> str:
-        if not isinstance(node, yaml.ScalarNode):
-            raise _invalid(f"line {node.start_mark.line + 1}: a setting takes a value or a plain list")
-        return "" if node.tag.endswith(":null") else str(node.value).replace("\N{NO-BREAK SPACE}", " ").strip()
 
-    return [
-        (text(key), [text(item) for item in value.value] if isinstance(value, yaml.SequenceNode) else text(value))
-        for key, value in document.value
-    ]
+def _fields(node: "Node", kind: type[msgspec.Struct]) -> dict[str, Any]:
+    if node.id != "mapping":
+        what = "it" if kind is Settings else f"line {node.start_mark.line + 1}: a shard"
+        raise _invalid(f"{what} is not a list of `name: value` lines")
+    values: dict[str, Any] = {}
+    for name, value in node.value:
+        key = _text(name).lower().replace("-", "_")
+        if key not in (known := kind.__struct_fields__):
+            guess = difflib.get_close_matches(key, known, 1)
+            hint = f"Did you mean `{guess[0]}`?" if guess else f"The settings are: {', '.join(known)}."
+            raise _invalid(f"there is no setting `{_text(name)}`", hint)
+        if key in values:
+            raise _invalid(f"`{key}` is set twice", "Keep one of them.")
+        values[key] = _shards(value) if key == "shards" else _as_meant(key, _plain(value))
+    return {key: value for key, value in values.items() if value != ""}
+
+
+def _shards(node: "Node") -> list[dict[str, Any]]:
+    shards = node.value if node.id == "sequence" else [node] if node.value else []
+    if len(shards) > MAX_VOTING_SHARDS:
+        raise _invalid(f"it has more than {MAX_VOTING_SHARDS} shards", "Join some, or use CODEOWNERS.")
+    return [_fields(each, VotingShard) for each in shards]
+
+
+def _plain(node: "Node") -> str | list[str]:
+    return [_text(item) for item in node.value] if node.id == "sequence" else _text(node)
+
+
+def _text(node: "Node") -> str:
+    if node.id != "scalar":
+        raise _invalid(f"line {node.start_mark.line + 1}: a setting takes a value or a plain list")
+    if node.tag.startswith("!"):
+        raise _invalid(f"line {node.start_mark.line + 1}: a value starts with `!`", "Put it in quotes.")
+    return "" if node.tag.endswith(":null") else str(node.value).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _as_meant(key: str, value: str | list[str]) -> Any:
     if isinstance(value, list):
-        return [item.lower() if key in _CASELESS else item for item in value if item]
+        return [_item(key, item) for item in value if item]
     if key in _LISTS:
         return _as_meant(key, _words(key, value))
-    value = value.removesuffix("%").strip() if key.endswith("_threshold") else value
-    return value.lower() if key in _CASELESS else value
+    return _item(key, value.removesuffix("%").strip() if key.endswith("_threshold") else value)
+
+
+def _item(key: str, text: str) -> str:
+    if key == "voters" and not _VOTER.fullmatch(text := text.removeprefix("@")):
+        raise _invalid(f"the voter `{text}` is no login", "Name a login, an `org/team` or `CODEOWNERS`.")
+    if key in ("paths", "exclude") and re.fullmatch(r"!|.*(?<!\\)\\", text):
+        raise _invalid(f"`{text}` in `{key}` is no pattern", "Write it as in .gitignore, with forward slashes.")
+    return text.lower() if key in _CASELESS else text
 
 
 def _words(key: str, value: str) -> list[str]:
     import shlex
 
     if key != "pytest_args":
-        return [word.strip() for word in re.split(r"[,\n]", value)]
+        return [word.strip() for word in re.split(r"[,\s]" if key == "voters" else r"[,\n]", value)]
     try:
         return shlex.split(value)
     except ValueError as error:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from soma_action.analysis.change import Change
+from soma_action.analysis.policy import touched_policy
 from soma_action.analysis.prose import is_prose_only
 from soma_action.analysis.secrets import Redactor
 from soma_action.app.session import Options, Progress, Session
@@ -17,6 +19,7 @@ from soma_action.model.errors import UserError
 from soma_action.model.evidence import Crash, Evidence, Outcome, Skip
 from soma_action.model.findings import Check
 from soma_action.model.report import Report
+from soma_action.model.settings import Settings
 from soma_action.verifiers.table import VERIFIERS
 
 if TYPE_CHECKING:
@@ -29,12 +32,13 @@ def check(options: Options, progress: Progress) -> Report:
     started = time.perf_counter()
     session = Session(options, progress)
     change = session.change
-    skips = _skips(session)
+    skips = skips_of(change, session.settings)
     timings: dict[str, float] = {}
     outcomes: dict[Check, Outcome | Crash] = {}
-    if not skips.keys() >= VERIFIERS.keys() or skips["tests"] == _ON_REQUEST:
+    # Without a test run, `tests` can still compile the changed files.
+    if wanted := [name for name in VERIFIERS if name not in skips or (name, skips[name]) == ("tests", _ON_REQUEST)]:
         with session.job(run_tests="tests" not in skips) as job:
-            outcomes = _run_checks(job, skips, timings)
+            outcomes = _run_checks(job, wanted, timings)
     evidence = Evidence(outcomes=outcomes, skipped=tuple(Skip(check=name, reason=why) for name, why in skips.items()))
     report = Redactor(os.environ).report(arbitrate(evidence, base=change.base_commit, head=change.head_commit))
     timings["total"] = time.perf_counter() - started
@@ -43,22 +47,34 @@ def check(options: Options, progress: Progress) -> Report:
     )
 
 
-def _skips(session: Session) -> dict[Check, str]:
+def recheck(job: "Job") -> Report:
+    """Run the checks that need only git's objects. No setting keeps an edit of the policy from being seen."""
+    skips = skips_of(job.change, job.settings)
+    wanted = [name for name, each in VERIFIERS.items() if each.from_git and (name not in skips or name == "rules")]
+    outcomes = _run_checks(job, wanted, {})
+    return arbitrate(Evidence(outcomes=outcomes), base=job.change.base_commit, head=job.change.head_commit)
+
+
+def skips_of(change: Change, settings: Settings) -> dict[Check, str]:
     """Return the checks that will not run, each with the reason."""
-    change, settings = session.change, session.settings
-    if not change.files:
-        return dict.fromkeys(VERIFIERS, "the work tree does not differ from the base")
-    if is_prose_only(change, settings.pytest_args):
-        return dict.fromkeys(VERIFIERS, "only prose changed, and no test reads it")
-    if not change.head.python_paths and not change.base.python_paths:
-        return dict.fromkeys(VERIFIERS, "the repository has no Python files")
     skips = {name: _ON_REQUEST for name in VERIFIERS if name in settings.skip}
+    if idle := _why_idle(change, settings):
+        has_rules = "rules" not in skips and touched_policy(change, settings)
+        return {name: idle for name in VERIFIERS if name != "rules" or not has_rules}
     if "tests" in skips:
         return {name: "it needs a test run" for name, each in VERIFIERS.items() if each.needs_tests} | skips
     return skips
 
 
-def _run_checks(job: "Job", skips: dict[Check, str], timings: dict[str, float]) -> dict[Check, Outcome | Crash]:
+def _why_idle(change: Change, settings: Settings) -> str | None:
+    if not change.files:
+        return "the work tree does not differ from the base"
+    if is_prose_only(change, settings.pytest_args):
+        return "only prose changed, and no test reads it"
+    return None if change.head.python_paths or change.base.python_paths else "the repository has no Python files"
+
+
+def _run_checks(job: "Job", wanted: list[Check], timings: dict[str, float]) -> dict[Check, Outcome | Crash]:
     """Everything that needs no test result is done first, while the tests run."""
     outcomes: dict[Check, Outcome | Crash] = {}
 
@@ -78,8 +94,8 @@ def _run_checks(job: "Job", skips: dict[Check, str], timings: dict[str, float]) 
     def call(name: Check, function: str) -> object:
         return getattr(importlib.import_module(VERIFIERS[name].module), function, lambda _: None)(job)
 
-    wanted = [name for name in VERIFIERS if name not in skips or name == "tests"]  # `tests` can still compile
-    step("tests", partial(_begin_tests, job, traced=bool({"coverage", "mutation"} - skips.keys())))
+    if "tests" in wanted:
+        step("tests", partial(_begin_tests, job, traced=not {"coverage", "mutation"}.isdisjoint(wanted)))
     if "tests" in outcomes:
         wanted = [name for name in wanted if not VERIFIERS[name].needs_tests]
     for name in wanted:

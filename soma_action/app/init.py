@@ -32,7 +32,7 @@ Then:
   2. Open a pull request, so that GitHub has seen the status `soma/verdict`.
   3. In the branch's ruleset or protection rule, require the status check `soma/verdict`,
      with GitHub Actions as its source. Do not require "Run the checks" or "Soma findings" in its place.
-  4. Require a code owner's review of .github/ and .soma/: a pull request can edit the workflow that checks it."""
+  4. Let the bot push to the branch `soma-ledger`, and protect that branch from deletion and force pushes."""
 
 
 def init(root: Path, *, action: str | None, force: bool, shards: int = 1) -> str:
@@ -53,6 +53,8 @@ def init(root: Path, *, action: str | None, force: bool, shards: int = 1) -> str
 def workflow(name: str, reference: str, shards: int) -> str:
     template = "soma-verify-shards.yml" if name == WORKFLOWS[0] and shards > 1 else name
     text = (templates_folder() / "workflows" / template).read_text("utf-8")
+    # The bot needs no container, and would spend most of its time building one.
+    text = text.replace("SOMA_HOST_ACTION", reference.replace("/host@", "@").replace("@", "/host@", 1))
     return text.replace("SOMA_SHARDS", ", ".join(map(str, range(1, shards + 1)))).replace("SOMA_ACTION", reference)
 
 

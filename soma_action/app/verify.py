@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import structs
+
+from soma_action.analysis.binding import digest
 from soma_action.analysis.secrets import Redactor, is_secret
 from soma_action.app.verify_inputs import Inputs, given, proposal_of, read_inputs, workspace_of
 from soma_action.app.verify_outcome import announce, cleared_report_file
 from soma_action.app.verify_trial import Trial
 from soma_action.github.events import Proposal
-from soma_action.github.issues import plan_of
+from soma_action.github.issues import description_now, plan_of
 from soma_action.github.runner import Runner
 from soma_action.model.report import Report
 from soma_action.report import terminal
@@ -28,13 +31,25 @@ def verify(environ: Mapping[str, str], runner: Runner, *, host: bool) -> int:
         inputs, proposal = read_inputs(environ, workspace), proposal_of(environ)
         step = _Step(environ, workspace, inputs, proposal)
         runner.redactor = Redactor(environ, step.tokens)
-        plan = plan_of(proposal, environ, given(environ, "github-token"), runner.warning)
+        description, plan = _plan(proposal, environ, runner)
         with runner.quoting() as say:
             report = runner.redactor.report(step.judge(plan, say, host=host))
+            report = structs.replace(report, plan=digest(description))
             say(terminal.render(report, color=True))
     finally:
         report_file.clear()  # on the host, the project's code has had the run of the workspace
     return announce(report, report_file, inputs.failing, environ, runner)
+
+
+def _plan(proposal: Proposal, environ: Mapping[str, str], runner: Runner) -> tuple[str, str]:
+    """Return the change's own description, and that with the issues that it closes."""
+    api = None
+    if url := environ.get("GITHUB_API_URL"):
+        from soma_action.github.client import Api  # PyGithub is slow to import
+
+        api = Api(given(environ, "github-token"), url, environ.get("GITHUB_REPOSITORY", ""))
+    description = description_now(proposal, api, runner.warning)
+    return description, plan_of(description, api, runner.warning)
 
 
 class _Step:

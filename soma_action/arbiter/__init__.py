@@ -41,7 +41,7 @@ def arbitrate(
         findings = _ranked([*findings, *unmeasured_findings(unmeasured, again)])
     return Report(
         verdict=_VERDICTS[findings[0].level] if findings else "PASS",
-        reason=_reason(findings, unmeasured, evidence),
+        reason=_reason(findings) or _all_clear(unmeasured, evidence),
         base=base,
         head=head,
         findings=tuple(findings),
@@ -52,6 +52,14 @@ def arbitrate(
         mutation=Mutation(mutants=tuple(sorted(mutants, key=lambda each: (each.path, each.line, each.symbol)))),
         comparison=tuple(sorted(comparison)),
     )
+
+
+def with_findings(report: Report, findings: Iterable[Finding]) -> Report:
+    """Return the report with these findings in place of its own, and the verdict that they give."""
+    ranked = _ranked(list(findings))
+    all_clear = report.reason if report.verdict == "PASS" else "Nothing is left to revise."
+    verdict = _VERDICTS[ranked[0].level] if ranked else "PASS"
+    return msgspec.structs.replace(report, verdict=verdict, reason=_reason(ranked) or all_clear, findings=tuple(ranked))
 
 
 def _is_valid(claim: Claim, outcomes: dict[Check, Outcome]) -> bool:
@@ -161,7 +169,7 @@ def unmeasured_findings(unmeasured: Iterable[Unmeasured], again: str) -> Iterato
             level="revise",
             path=path,
             line=first.line,
-            symbol=first.symbol,
+            symbol=first.symbol if len(names) == 1 else None,
             message=f"The {first.check} check could not measure {what}{more}: {reason}.",
             fix="Remove that cause and check again, or review this code by eye.",
             reproduce=again,
@@ -185,7 +193,7 @@ def _unmeasured_order(item: Unmeasured) -> tuple[object, ...]:
     return _CHECKS.index(item.check), item.path or "", item.line or 0, repr(item)
 
 
-def _reason(findings: list[Finding], unmeasured: list[Unmeasured], evidence: Evidence) -> str:
+def _reason(findings: list[Finding]) -> str | None:
     if findings and findings[0].level != "note":
         deciding = [finding for finding in findings if finding.level == findings[0].level]
         if len(deciding) == 1:
@@ -194,6 +202,10 @@ def _reason(findings: list[Finding], unmeasured: list[Unmeasured], evidence: Evi
         by = f"{', '.join(checks[:-1])} and {checks[-1]} checks" if len(checks) > 1 else f"{checks[0]} check"
         what = "that are broken" if findings[0].level == "block" else "to revise"
         return f"The {by} found {len(deciding):,} things {what}."
+    return None
+
+
+def _all_clear(unmeasured: list[Unmeasured], evidence: Evidence) -> str:
     if evidence.skipped and not evidence.outcomes:
         return f"Nothing was checked: {min(skip.reason for skip in evidence.skipped)}."
     if evidence.skipped or unmeasured:

@@ -52,6 +52,7 @@ def merge(reports: Sequence[Report]) -> Report:
     )
     return structs.replace(
         arbitrate(evidence, base=first.base, head=first.head),
+        plan=first.plan if len({report.plan for report in reports}) == 1 else None,
         tests=first.tests,
         coverage=first.coverage,
         comparison=tuple(sorted({row for report in reports for row in report.comparison})),

@@ -40,11 +40,11 @@ def _run(environ: Mapping[str, str], runner: Runner, *, host: bool) -> int:
         from soma_action.app.verify_merge import merge_shards
 
         return merge_shards(environ, runner)
-    if step == "publish":
-        from soma_action.app.publish import publish
+    if step == "bot":
+        from soma_action.app.bot import serve
 
-        return publish(environ)
-    raise UserError(f"The input `step` is `{step}`.", "Make it `verify`, `merge` or `publish`.")
+        return serve(environ, runner)
+    raise UserError(f"The input `step` is `{step}`.", "Make it `verify`, `merge` or `bot`.")
 
 
 if __name__ == "__main__":

@@ -50,6 +50,13 @@ def parse(argv: list[str]) -> argparse.Namespace:
     init.add_argument("--shards", type=_count, default=1, metavar="N", help="spread the mutants over N jobs")
     init.add_argument("--force", action="store_true", help="overwrite workflows that differ")
 
+    ledger = command("ledger", "read the record of verdicts and votes").add_subparsers(dest="verb", required=True)
+    show = ledger.add_parser("show", help="list its events")
+    show.add_argument("--pull", type=_count, metavar="N", help="only those of one pull request")
+    show.add_argument("--format", choices=["text", "json"], default="text", type=str.lower)
+    verify = ledger.add_parser("verify", help="hold it against its checkpoints; the status is 1 if it is damaged")
+    verify.add_argument("--checkpoints", type=_count, default=1000, metavar="N", help="the newest N (default: 1000)")
+
     command("demo", "build three small pull requests and check them")
     command("schema", "print the JSON Schema of a report")
 

@@ -104,6 +104,15 @@ def _init(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
     return init(find_root(Path.cwd()), action=arguments.action, force=arguments.force, shards=arguments.shards), 0
 
 
+def _ledger(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
+    from soma_action.app import audit
+    from soma_action.system.repository import find_root
+
+    if arguments.verb == "verify":
+        return audit.verify(find_root(Path.cwd()), os.environ, arguments.checkpoints)
+    return audit.show(find_root(Path.cwd()), pull=arguments.pull, as_json=arguments.format == "json"), 0
+
+
 def _demo(_: argparse.Namespace, progress: Progress) -> tuple[str, int]:
     from soma_action.app.demo import demo
 
@@ -143,4 +152,12 @@ def _wants_color() -> bool:
     return not os.environ.get("NO_COLOR") and (sys.stdout.isatty() or bool(os.environ.get("FORCE_COLOR")))
 
 
-_COMMANDS = {"check": _check, "merge": _merge, "replay": _replay, "init": _init, "demo": _demo, "schema": _schema}
+_COMMANDS = {
+    "check": _check,
+    "merge": _merge,
+    "replay": _replay,
+    "init": _init,
+    "ledger": _ledger,
+    "demo": _demo,
+    "schema": _schema,
+}

@@ -3,12 +3,12 @@
 import io
 import zipfile
 import zlib
+from datetime import datetime
 
 import requests
-from github.Repository import Repository
+from msgspec import Struct
 
-from soma_action.github.client import TIMEOUT, asking, persist
-from soma_action.github.runs import Run
+from soma_action.github.client import PAGE, TIMEOUT, Api, asking, persist
 from soma_action.model.errors import UserError
 from soma_action.report.json_format import MAX_BYTES
 
@@ -19,40 +19,38 @@ MAX_ARCHIVE_BYTES = 8 * 2**20
 _REMEDY = f"The verify workflow must upload `{MEMBER}` as the artifact `{ARTIFACT}`, as `soma init` sets up."
 
 
-def download_report(repository: Repository, run: Run) -> bytes:
+class _Artifact(Struct):
+    id: int
+    expired: bool
+    created_at: datetime | None
+
+
+class _Listing(Struct):
+    artifacts: list[_Artifact]
+
+
+def download_report(api: Api, run: int, started: datetime) -> bytes:
     """Return the report's bytes, or one more than `MAX_BYTES` of them if it is too large."""
-    artifact = _find(repository, run)
-    return _unpack(persist(lambda: _download(repository, artifact)))
-
-
-def _find(repository: Repository, run: Run) -> int:
-    with asking("list the run's artifacts", "actions: read"):
-        _, listed = repository.requester.requestJsonAndCheck(
-            "GET", f"{repository.url}/actions/runs/{run.id}/artifacts", {"name": ARTIFACT, "per_page": 100}
-        )
+    need = "list the run's artifacts", "actions: read"
+    listed = api.get(f"actions/runs/{run}/artifacts", _Listing, need, name=ARTIFACT, per_page=PAGE).artifacts
     # What an earlier attempt uploaded can still be listed, and says nothing of this one.
-    started = run.run_started_at.strftime("%Y-%m-%dT%H:%M:%SZ")
-    fresh = [
-        each["id"] for each in listed["artifacts"] if not each["expired"] and (each["created_at"] or "") >= started
-    ]
+    fresh = [each.id for each in listed if not each.expired and each.created_at and each.created_at >= started]
     if not fresh:
-        raise UserError(f"The verify run left no report (its result: {run.conclusion}).", _REMEDY)
-    return int(max(fresh))
+        raise UserError("The verify run left no report.", f"Its log says why. {_REMEDY}")
+    return _unpack(persist(lambda: _download(api, max(fresh))))
 
 
-def _download(repository: Repository, artifact: int) -> bytes:
-    with asking("download the report", "actions: read"):
-        headers, _ = repository.requester.requestJsonAndCheck(
-            "GET", f"{repository.url}/actions/artifacts/{artifact}/zip"
-        )
-        # The address is signed and on a storage host, which must not be sent our token.
-        with requests.get(headers["location"], stream=True, timeout=TIMEOUT) as response:
-            response.raise_for_status()
-            archive = bytearray()
-            for chunk in response.iter_content(2**16):
-                archive += chunk
-                if len(archive) > MAX_ARCHIVE_BYTES:
-                    raise UserError(f"The artifact is larger than {MAX_ARCHIVE_BYTES // 2**20} MiB.", _REMEDY)
+def _download(api: Api, artifact: int) -> bytes:
+    need = "download the report", "actions: read"
+    headers, _ = api.request("GET", f"actions/artifacts/{artifact}/zip", need)
+    archive = bytearray()
+    # The address is signed and on a storage host, which must not be sent our token.
+    with asking(*need), requests.get(headers["location"], stream=True, timeout=TIMEOUT) as response:
+        response.raise_for_status()
+        for chunk in response.iter_content(2**16):
+            archive += chunk
+            if len(archive) > MAX_ARCHIVE_BYTES:
+                raise UserError(f"The artifact is larger than {MAX_ARCHIVE_BYTES // 2**20} MiB.", _REMEDY)
     return bytes(archive)
 
 

@@ -2,35 +2,42 @@
 
 from typing import Any
 
-from github.Repository import Repository
+from msgspec import Struct
 
-from soma_action.github.client import asking
+from soma_action.github.client import Api
 from soma_action.model.findings import Level
-from soma_action.model.report import Report, Verdict
-from soma_action.report.annotations import Annotation, annotations
-from soma_action.report.text import one_line
+from soma_action.model.votes import State
+from soma_action.report.annotations import Annotation
 
 NAME = "Soma findings"
-MAX_ANNOTATIONS = 500
+MAX_REQUESTS = 20
+"""Annotations go last and get what is left of this many, since all of a repository's workflows share 1,000 an hour."""
 _PER_REQUEST = 50
-_CONCLUSIONS: dict[Verdict, str] = {"PASS": "success", "REVISE": "action_required", "BLOCK": "failure"}
+_CONCLUSIONS: dict[State, str] = {"PASS": "success", "REVISE": "action_required"}
 _LEVELS: dict[Level, str] = {"block": "failure", "revise": "warning", "note": "notice"}
+_NEED = "add the check run", "checks: write"
 
 
-def add_check_run(repository: Repository, report: Report, summary: str, url: str) -> None:
-    """Add a finished check run to the report's head. Each request appends, so a failed one is not repeated."""
-    marks = [_as_json(mark) for mark in annotations(report)[:MAX_ANNOTATIONS]]
-    title = one_line(f"{report.verdict}: {report.reason}".replace("`", ""), 200)
+class _CheckRun(Struct):
+    id: int
+
+
+def add_check_run(
+    api: Api, head: str, state: State, *, title: str, summary: str, marks: list[Annotation], url: str
+) -> None:
+    """Add a finished check run. Each request appends, so a failed one is not repeated."""
 
     def output(start: int) -> dict[str, Any]:
-        return {"title": title, "summary": summary, "annotations": marks[start : start + _PER_REQUEST]}
+        return {
+            "title": title,
+            "summary": summary,
+            "annotations": [*map(_as_json, marks[start : start + _PER_REQUEST])],
+        }
 
-    with asking("add the check run", "checks: write"):
-        check_run = repository.create_check_run(
-            NAME, report.head, details_url=url, conclusion=_CONCLUSIONS[report.verdict], output=output(0)
-        )
-        for start in range(_PER_REQUEST, len(marks), _PER_REQUEST):
-            check_run.edit(output=output(start))
+    about = {"name": NAME, "head_sha": head, "details_url": url, "conclusion": _CONCLUSIONS.get(state, "failure")}
+    made = api.send("POST", "check-runs", about | {"output": output(0)}, _CheckRun, _NEED)
+    for start in range(_PER_REQUEST, len(marks), _PER_REQUEST)[: max(MAX_REQUESTS - api.requests, 0)]:
+        api.request("PATCH", f"check-runs/{made.id}", _NEED, body={"output": output(start)})
 
 
 def _as_json(mark: Annotation) -> dict[str, str | int]:

@@ -1,10 +1,14 @@
 """The connection to GitHub's API, and what its failures mean to a user."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
 
+import msgspec
 from github import Auth, Github, GithubException, GithubRetry, RateLimitExceededException
 from requests import RequestException
 from urllib3 import BaseHTTPResponse
@@ -14,13 +18,25 @@ from soma_action.model.errors import UserError
 MAX_WAIT = 60
 BACKOFF = 1.0
 TIMEOUT = 30
+PAGE = 100
 _REFUSALS = (403, 429)
+_REPORT_IT = "If a re-run fails too, report this to Soma's maintainers."
 
 T = TypeVar("T")
+Need = tuple[str, str]
+"""What a request is to do, and the permission that it takes."""
 
 
 class ApiError(UserError):
     """GitHub did not do what we asked."""
+
+
+class Absent(ApiError):
+    """There is no such thing, or the token may not see it."""
+
+
+class Forbidden(ApiError):
+    """The token lacks a permission."""
 
 
 class TransientError(ApiError):
@@ -39,8 +55,54 @@ class _SafeRetry(GithubRetry):
         return asked and min(asked, MAX_WAIT)
 
 
-def connect(token: str, api_url: str) -> Github:
-    """Return a lazy client: naming a repository or a commit costs no request."""
+class Api:
+    """One repository's REST API. Answers are read into our own types, so no attribute can hide a request."""
+
+    def __init__(self, token: str, api_url: str, repository: str) -> None:
+        self.repository = repository
+        self.requests = 0
+        self._requester = _connect(token, api_url).requester
+        self._clock = datetime.now(UTC), time.monotonic()
+
+    def now(self) -> datetime:
+        """Return the time by GitHub's clock, which also dates the comments."""
+        said, since = self._clock
+        return (said + timedelta(seconds=time.monotonic() - since)).replace(microsecond=0)
+
+    def get(self, path: str, kind: type[T], need: Need, **query: object) -> T:
+        return _read(self.request("GET", path, need, query=query)[1], kind, need)
+
+    def pages(self, path: str, kind: type[T], need: Need, **query: object) -> Iterator[T]:
+        for page in itertools.count(1):
+            headers, listed = self.request("GET", path, need, query=query | {"per_page": PAGE, "page": page})
+            yield from (_read(each, kind, need) for each in listed)
+            if 'rel="next"' not in headers.get("link", ""):
+                return
+
+    def send(self, method: str, path: str, body: dict[str, Any], kind: type[T], need: Need) -> T:
+        return _read(self.request(method, path, need, body=body)[1], kind, need)
+
+    def request(
+        self, method: str, path: str, need: Need, *, query: dict[str, Any] | None = None, body: object = None
+    ) -> tuple[dict[str, Any], Any]:
+        """`path` starts from the repository, unless with a slash."""
+        self.requests += 1
+        url = path if path.startswith("/") else f"/repos/{self.repository}/{path}"
+        with asking(*need):
+            headers, answer = self._requester.requestJsonAndCheck(method, url, query, input=body)
+        if "date" in headers:
+            self._clock = parsedate_to_datetime(headers["date"]), time.monotonic()
+        return headers, answer
+
+
+def _read(answer: object, kind: type[T], need: Need) -> T:
+    try:
+        return msgspec.convert(answer, kind)
+    except msgspec.ValidationError as error:
+        raise ApiError(f"Could not {need[0]}: GitHub's answer is not as documented ({error}).", _REPORT_IT) from None
+
+
+def _connect(token: str, api_url: str) -> Github:
     retry = _SafeRetry(
         total=3,
         other=0,
@@ -55,8 +117,6 @@ def connect(token: str, api_url: str) -> Github:
         user_agent="soma-action",
         timeout=TIMEOUT,
         retry=retry,
-        per_page=100,
-        lazy=True,
         # Our few requests are made one at a time, far below the limits that these pauses guard.
         seconds_between_requests=None,
         seconds_between_writes=None,
@@ -82,8 +142,11 @@ def asking(to: str, permission: str) -> Iterator[None]:
         if error.status == 401:
             raise ApiError(problem, "Give the step a valid `github-token`, or leave that input out.") from None
         if error.status in (403, 404):
-            raise ApiError(problem, f"Give the job `{permission}` under `permissions:`.") from None
-        raise ApiError(problem, "If a re-run fails too, report this to Soma's maintainers.") from None
+            raise (Forbidden if error.status == 403 else Absent)(
+                problem, f"Give the job `{permission}` under `permissions:`."
+            ) from None
+        kind = Absent if error.status == 410 or "No commit found" in said else ApiError
+        raise kind(problem, _REPORT_IT) from None
 
 
 def persist(step: Callable[[], T]) -> T:

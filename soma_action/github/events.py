@@ -9,6 +9,8 @@ from msgspec import Meta, Struct
 
 from soma_action.model.errors import UserError
 
+QUEUE_ENTRY = re.compile(r"/pr-(?P<pull>\d{1,9})-(?P<base>[0-9a-f]+)$")
+"""The end of a merge queue's branch name, which holds the commit that the entry is stacked on."""
 _Sha = Annotated[str, Meta(pattern=r"\A[0-9a-f]{40}([0-9a-f]{24})?\Z")]
 _TRIGGERS = "Run the verify step on `pull_request` and `merge_group`, as the workflow that `soma init` writes does."
 
@@ -19,8 +21,11 @@ class Proposal(Struct, frozen=True, kw_only=True):
     head: str
     base: str
     description: str = ""
-    queued: int | None = None
-    """The pull request behind a merge queue's commit, whose event has no description."""
+    pull: int | None = None
+
+
+def described(title: str, body: str | None) -> str:
+    return f"{title}\n\n{body or ''}"
 
 
 class _Side(Struct):
@@ -30,6 +35,7 @@ class _Side(Struct):
 class _PullRequest(Struct):
     head: _Side
     base: _Side
+    number: int | None = None
     title: str = ""
     body: str | None = None
 
@@ -39,7 +45,8 @@ class _PullRequestEvent(Struct):
 
     def proposal(self) -> Proposal:
         pull = self.pull_request
-        return Proposal(head=pull.head.sha, base=pull.base.sha, description=f"{pull.title}\n\n{pull.body or ''}")
+        description = described(pull.title, pull.body)
+        return Proposal(head=pull.head.sha, base=pull.base.sha, description=description, pull=pull.number)
 
 
 class _Group(Struct):
@@ -53,8 +60,8 @@ class _MergeGroupEvent(Struct):
 
     def proposal(self) -> Proposal:
         group = self.merge_group
-        number = re.search(r"/pr-(\d{1,9})-[0-9a-f]+$", group.head_ref)
-        return Proposal(head=group.head_sha, base=group.base_sha, queued=int(number[1]) if number else None)
+        entry = QUEUE_ENTRY.search(group.head_ref)
+        return Proposal(head=group.head_sha, base=group.base_sha, pull=int(entry["pull"]) if entry else None)
 
 
 class _Commit(Struct):

@@ -1,9 +1,16 @@
 """The plan of a change: its description, and the issues that it says it closes."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from soma_action.github.events import Proposal
+from msgspec import Struct
+
+from soma_action.github.events import Proposal, described
+from soma_action.model.errors import UserError
+
+if TYPE_CHECKING:
+    from soma_action.github.client import Api
 
 MAX_ISSUES = 10
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
@@ -21,23 +28,32 @@ def linked_issues(text: str, repository: str) -> list[int]:
     return list(dict.fromkeys(ours))[:MAX_ISSUES]
 
 
-def plan_of(proposal: Proposal, environ: Mapping[str, str], token: str, warn: Callable[[str], None]) -> str:
-    """What cannot be read is left out with a warning: a plan explains a change, but the verdict needs none."""
-    name = environ.get("GITHUB_REPOSITORY", "")
-    parts = [proposal.description]
-    if (proposal.queued or linked_issues(parts[0], name)) and (api := environ.get("GITHUB_API_URL")):
-        from soma_action.github.client import ApiError, asking, connect  # PyGithub is slow to import
+class _Issue(Struct):
+    title: str
+    body: str | None = None
 
-        repository = connect(token, api).get_repo(name)
+
+def description_now(proposal: Proposal, api: "Api | None", warn: Callable[[str], None]) -> str:
+    """A re-run repeats its old event, and a merge queue's has no description at all, so GitHub is asked."""
+    if api and proposal.pull:
         try:
-            if proposal.queued:
-                with asking(f"read pull request #{proposal.queued}", "pull-requests: read"):
-                    pull = repository.get_pull(proposal.queued)
-                    parts = [f"{pull.title}\n\n{pull.body or ''}"]
-            for number in linked_issues(parts[0], name):
-                with asking(f"read issue #{number}", "issues: read"):
-                    issue = repository.get_issue(number)
-                    parts.append(f"{issue.title}\n\n{issue.body or ''}")
-        except ApiError as error:
+            need = f"read pull request #{proposal.pull}", "pull-requests: read"
+            pull = api.get(f"pulls/{proposal.pull}", _Issue, need)
+            return described(pull.title, pull.body)
+        except UserError as error:
+            if not proposal.description:
+                warn(f"The plan is incomplete. {error.problem} {error.remedy}")
+    return proposal.description
+
+
+def plan_of(description: str, api: "Api | None", warn: Callable[[str], None]) -> str:
+    """What cannot be read is left out with a warning: a plan explains a change, but the verdict needs none."""
+    parts = [description]
+    for number in linked_issues(description, api.repository) if api else ():
+        assert api
+        try:
+            issue = api.get(f"issues/{number}", _Issue, (f"read issue #{number}", "issues: read"))
+            parts.append(described(issue.title, issue.body))
+        except UserError as error:
             warn(f"The plan is incomplete. {error.problem} {error.remedy}")
     return "\n\n".join(part.strip() for part in parts) + "\n"

@@ -28,6 +28,8 @@ class Report(Struct, frozen=True, kw_only=True):
     """One sentence that says what decided the verdict."""
     base: str
     head: str
+    plan: str | None = None
+    """In the Action, the digest of the title and description that were judged."""
     shard: Shard | None = None
     """Set if the report holds only this part of the mutants."""
     findings: tuple[Finding, ...] = ()

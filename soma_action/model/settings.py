@@ -7,9 +7,21 @@ from msgspec import Meta, Struct
 from soma_action.model.findings import Check
 
 SETTINGS_PATH = ".soma/config.yml"
+CODE_OWNERS = "codeowners"
+"""Among voters, it stands for a path's owners."""
+CODE_OWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Seconds = Annotated[float, Meta(gt=0)]
+Quorum = Annotated[int, Meta(ge=1, le=100)]
+
+
+class VotingShard(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Paths with voters of their own. What it leaves out is as for the whole repository."""
+
+    paths: Annotated[tuple[str, ...], Meta(min_length=1)]
+    quorum: Quorum | None = None
+    voters: tuple[str, ...] = ()
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -26,3 +38,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     directory: str = "."
     """The folder that holds the project and in which pytest runs, from the repository's root."""
     pytest_args: tuple[str, ...] = ()
+    quorum: Quorum = 1
+    voters: tuple[str, ...] = ()
+    """Logins, `org/team` names and `codeowners`. None means everyone with write permission."""
+    shards: tuple[VotingShard, ...] = ()

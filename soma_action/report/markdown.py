@@ -9,6 +9,7 @@ import jinja2
 from soma_action.model.findings import Finding, Unmeasured
 from soma_action.model.report import Report
 from soma_action.report import markup, wording
+from soma_action.report.standing import Overview
 from soma_action.report.templates import templates_folder
 from soma_action.report.text import is_repository_path
 
@@ -38,24 +39,30 @@ _ROOMS = (
 )
 
 
-def render(report: Report, *, limit: int = DEFAULT_LIMIT, files_url: str = "", run_url: str = "") -> str:
+def render(
+    report: Report,
+    *,
+    limit: int = DEFAULT_LIMIT,
+    files_url: str = "",
+    run_url: str = "",
+    overview: Overview | None = None,
+) -> str:
     """Return at most `limit` bytes, saying what had to be left out.
 
     Places link to `files_url`, the address of the head's files, and the footer to `run_url`. Both must be trusted.
     """
     for room in _ROOMS:
         text = _template("report.md.j2").render(
-            report=report, room=room, files_url=files_url, run_url=run_url, wording=wording
+            report=report, room=room, files_url=files_url, run_url=run_url, overview=overview, wording=wording
         )
         if len(text.encode()) <= limit:
             return text
     # Cutting the text itself could end a code span early and bring what it held to life.
-    return f"Soma: {report.verdict}\n"[:limit]
+    return f"Soma: {overview.state if overview else report.verdict}\n"[:limit]
 
 
-def render_absence(problem: str, *, head: str, run_url: str) -> str:
-    """Return what stands in place of a report when a run left none."""
-    return _template("no-report.md.j2").render(problem=problem, head=head, run_url=run_url)
+def render_finding(finding: Finding, reasoning: list[str]) -> str:
+    return _template("finding.md.j2").render(explained=finding, reasoning=reasoning)
 
 
 def _place(item: Finding | Unmeasured, files_url: str) -> str:

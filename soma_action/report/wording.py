@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence, Sized
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from soma_action.model.findings import Finding, Level, Unmeasured
 from soma_action.model.report import Report
+
+if TYPE_CHECKING:
+    from soma_action.model.ledger import Item
 
 
 def by_severity(report: Report) -> list[Finding]:
@@ -29,18 +32,18 @@ def notes(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.level == "note"]
 
 
-def place(item: Finding | Unmeasured) -> str:
+def place(item: "Finding | Unmeasured | Item") -> str:
     """Return `path:line`, or as much of it as is known."""
     if item.path and item.line:
         return f"{item.path}:{item.line}"
-    return item.path or item.symbol or ""
+    return item.path or getattr(item, "symbol", None) or ""
 
 
 def count(items: Sized, noun: str) -> str:
     return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
 
-def checks_of(items: Sequence[Finding | Unmeasured]) -> str:
+def checks_of(items: "Sequence[Finding | Unmeasured | Item]") -> str:
     """Say which checks the items come from, as in `coverage` or `3 coverage, 1 mutation`."""
     checks: Counter[str] = Counter(item.check for item in items)
     return ", ".join(checks if len(checks) == 1 else _tally(dict(checks.most_common())))

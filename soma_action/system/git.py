@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -43,6 +44,15 @@ class Git:
             return self.text(*args)
         except GitError:
             return None
+
+    def persist(self, *args: str) -> str:
+        """Ask a server up to three times."""
+        for pause in (1, 2):
+            try:
+                return self.text(*args)
+            except GitError:
+                time.sleep(pause)
+        return self.text(*args)
 
     def fields(self, *args: str) -> list[str]:
         """Return the output of a command that was given `-z`."""

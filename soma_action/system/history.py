@@ -49,8 +49,11 @@ def stored_secrets(git: Git) -> list[str]:
 
 def merge_base(git: Git, base: str, head: str) -> str:
     """Return the commit at which `head` left `base`, fetching from `origin` what the checkout lacks."""
-    base = _merged_into(git, head) or base
-    had = int(git.text("rev-list", "--count", "HEAD"))
+    return deepened_to_base(git, _merged_into(git, head) or base, head, int(git.text("rev-list", "--count", "HEAD")))
+
+
+def deepened_to_base(git: Git, base: str, head: str, had: int = 0) -> str:
+    """Return the merge base. `had` is the depth of history that is here already."""
     for depth in _DEPTHS:
         if found := _certain_merge_base(git, base, head):
             return found

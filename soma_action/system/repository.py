@@ -11,7 +11,7 @@ from soma_action.model.errors import UserError
 from soma_action.system.git import Git, GitError
 
 _DEEPEN_BY = (50, 500, 5000)
-_REGULAR_MODES = ("100644", "100755")
+REGULAR_MODES = ("100644", "100755")
 
 
 def find_root(folder: Path) -> Path:
@@ -30,7 +30,7 @@ def read_change(root: Path, base: str | None) -> Change:
     if not head_commit:
         raise UserError("This repository has no commit yet.", "Commit the project first, then check a change to it.")
     base_commit = _merge_base(git, base or _default_branch(git))
-    files, base_blobs = _differences(git, base_commit)
+    files, base_blobs = differences(git, base_commit)
     untracked = _untracked(git)
     listed = {*git.fields("ls-files", "-z"), *untracked}
     head_paths = frozenset(path for path in listed if _is_regular(f"{root}/{path}"))
@@ -88,17 +88,17 @@ def _merge_base(git: Git, base: str) -> str:
     )
 
 
-def _differences(git: Git, base_commit: str) -> tuple[list[FileChange], dict[str, str]]:
-    """Return the tracked files that differ, and the blob that each regular one had on the base."""
+def differences(git: Git, *commits: str) -> tuple[list[FileChange], dict[str, str]]:
+    """Return the files that differ from the first commit, and the blob that each regular one had there."""
     options = ["--raw", "-z", "--no-abbrev", "--find-renames", "--no-ext-diff", "--ignore-submodules=dirty"]
-    fields = iter(git.fields("-c", "diff.autoRefreshIndex=true", "diff", *options, base_commit, "--"))
+    fields = iter(git.fields("-c", "diff.autoRefreshIndex=true", "diff", *options, *commits, "--"))
     files, blobs = [], {}
     for header in fields:
         mode, _, blob, _, status = header[1:].split()
         old = next(fields)
         new = next(fields) if status[0] == "R" else old
         files.append(FileChange(None if status == "A" else old, None if status == "D" else new))
-        if mode in _REGULAR_MODES:
+        if mode in REGULAR_MODES:
             blobs[old] = blob
     return files, blobs
 

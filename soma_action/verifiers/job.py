@@ -24,6 +24,8 @@ class Job:
     change: Change
     settings: Settings
     plan: str = ""
+    workflow: str | None = None
+    """The path of the workflow that ran Soma, if that is known."""
     python: Path | None = None
     """The project's interpreter. None when the project has none and `--skip tests` forbids building one."""
     suite: "Runner | None" = None

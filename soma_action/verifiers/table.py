@@ -12,10 +12,13 @@ from soma_action.model.findings import Check
 class Verifier(NamedTuple):
     module: str
     needs_tests: bool
+    from_git: bool = False
+    """It needs nothing but the two commits, so the bot runs it again."""
 
 
 VERIFIERS: dict[Check, Verifier] = {
-    "call-graph": Verifier("soma_action.verifiers.call_graph", needs_tests=False),
+    "rules": Verifier("soma_action.verifiers.rules", needs_tests=False, from_git=True),
+    "call-graph": Verifier("soma_action.verifiers.call_graph", needs_tests=False, from_git=True),
     "imports": Verifier("soma_action.verifiers.imports", needs_tests=False),
     "tests": Verifier("soma_action.verifiers.tests", needs_tests=True),
     "coverage": Verifier("soma_action.verifiers.coverage", needs_tests=True),

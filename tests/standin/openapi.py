@@ -92,9 +92,11 @@ class Description:
             for item in value:
                 yield from self._invented(schema["items"], item)
         elif isinstance(value, dict):
+            forms = [schema, *map(self._resolve, schema.get("oneOf", []))]
+            known = {name: part for form in forms for name, part in form.get("properties", {}).items()}
             for name, item in value.items():
-                if name in schema["properties"]:
-                    yield from self._invented(schema["properties"][name], item)
+                if name in known:
+                    yield from self._invented(known[name], item)
                 else:
                     yield f"unknown field {name}"
 

@@ -1,14 +1,19 @@
 """The stand-in's HTTP side: validation, the token, permissions, paging and failures on demand."""
 
+import base64
 import json
+import tempfile
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from tests.standin.git_server import smart_http
 from tests.standin.openapi import description
-from tests.standin.state import OPERATIONS, REPOSITORY, Refusal, State
+from tests.standin.state import OPERATIONS, REPOSITORY, Missing, Refusal, State
 
 TOKEN = "the-jobs-own-token-5d41402abc"
 HANG_UP = 0
@@ -33,10 +38,13 @@ class Request:
 
 
 class StandIn(State):
-    def __init__(self, origin, prefix):
-        super().__init__(origin, prefix)
+    def __init__(self, origin, prefix, folder):
+        super().__init__(origin, prefix, folder)
         self.description = description()
-        self.permissions = {"actions:read", "checks:write", "pull-requests:write", "statuses:write"}
+        self.permissions = {"actions:read", "issues:read", "metadata:read"}
+        self.permissions |= {"checks:write", "contents:write", "pull-requests:write", "statuses:write"}
+        self.hooks = {}
+        """By operation, something that happens once, just before it is served."""
         self.failures = []
         self.requests = []
         self.faults = []
@@ -61,11 +69,27 @@ class StandIn(State):
             return self._fault(422, f"{method} {target}: {faults}")
         if token != f"token {TOKEN}":
             return 401, {}, {"message": "Bad credentials"}
-        if f"{values['owner']}/{values['repo']}" != REPOSITORY:
+        if "repo" in values and f"{values['owner']}/{values['repo']}" != REPOSITORY:
             return 404, {}, {"message": "Not Found"}
-        failure = next((each for each in self.failures if each.operation == operation["operationId"]), None)
+        return self._unless_failing(operation["operationId"], self._perform, operation, url.path, values, query, data)
+
+    def answer_git(self, method, target, headers, body):
+        if headers.get("Authorization") != f"Basic {base64.b64encode(f'x-access-token:{TOKEN}'.encode()).decode()}":
+            return 401, {}, b""
+        if "git-receive-pack" in target and "contents:write" not in self.permissions:
+            return 403, {}, b""
+        return self._unless_failing(self.name_of(method, target), smart_http, self.bare, method, target, headers, body)
+
+    def name_of(self, method, target):
+        if target.startswith(f"/{REPOSITORY}/"):
+            return {"git-receive-pack": "git push", "git-upload-pack": "git fetch"}.get(target.rpartition("/")[2])
+        operation, _ = self.description.find(method, urlsplit(target).path.removeprefix(self.prefix))
+        return operation and operation["operationId"]
+
+    def _unless_failing(self, name, perform, *args):
+        failure = next((each for each in self.failures if each.operation == name), None)
         if not failure or failure.landed:
-            answer = self._perform(operation, url.path, values, query, data)
+            answer = perform(*args)
         if failure:
             self.failures.remove(failure)
             return failure.status, failure.headers, {"message": failure.message}
@@ -77,6 +101,8 @@ class StandIn(State):
             return 403, {}, {"message": "Resource not accessible by integration"}
         try:
             status, body = handler(self, values | query, data)
+        except Missing:
+            return 404, {}, {"message": "Not Found"}
         except Refusal as refusal:
             return self._fault(422, str(refusal))
         headers = {}
@@ -104,11 +130,15 @@ class StandIn(State):
 
 class _Handler(BaseHTTPRequestHandler):
     def _handle(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
-        with self.server.lock:
-            status, headers, answer = self.server.github.answer(
-                self.command, self.path, self.headers.get("Authorization"), body
-            )
+        github, body = self.server.github, self._body()
+        if github.hooks:
+            github.hooks.pop(github.name_of(self.command, self.path), lambda: None)()
+        if self.path.startswith(f"/{REPOSITORY}/"):  # outside the lock, so that pushes really race
+            status, headers, answer = github.answer_git(self.command, self.path, self.headers, body)
+        else:
+            with self.server.lock:
+                token = self.headers.get("Authorization")
+                status, headers, answer = github.answer(self.command, self.path, token, body.decode())
         if status == HANG_UP:
             return
         data = b"" if answer is None else answer if isinstance(answer, bytes) else json.dumps(answer).encode()
@@ -118,18 +148,33 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
+    def _body(self):
+        if "Transfer-Encoding" not in self.headers:
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks = []
+        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+            chunks.append(chunk)
+        return b"".join(chunks)
+
+    def date_time_string(self, _=None):
+        return format_datetime(self.server.github.clock, usegmt=True)
+
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = _handle
 
     def log_message(self, *_):
         pass
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
 @contextmanager
 def serving(prefix=""):
     """Serve a stand-in, under `prefix` as GitHub Enterprise does."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with _Server(("127.0.0.1", 0), _Handler) as server, tempfile.TemporaryDirectory() as folder:
         server.lock = threading.Lock()
-        server.github = StandIn(f"http://127.0.0.1:{server.server_port}", prefix)
+        server.github = StandIn(f"http://127.0.0.1:{server.server_port}", prefix, Path(folder))
         threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
         try:
             yield server.github

@@ -6,14 +6,27 @@ import zipfile
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
+from tests.repos import git
+
 REPOSITORY = "example/shop"
-HOME = {"id": 1, "full_name": REPOSITORY, "owner": {"login": "example"}}
+VERIFY = ".github/workflows/soma-verify.yml"
+HOME = {"id": 1, "full_name": REPOSITORY, "owner": {"login": "example"}, "default_branch": "main"}
 FORK = {"id": 2, "full_name": "contributor/shop", "owner": {"login": "contributor"}}
 OPERATIONS = {}
 
 
 class Refusal(Exception):
     pass
+
+
+class Missing(Exception):
+    pass
+
+
+def found(things, key):
+    if key not in things:
+        raise Missing
+    return things[key]
 
 
 def operation(name, permission):
@@ -37,58 +50,85 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
     return archive.getvalue()
 
 
+def account(login):
+    return {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
 class State:
-    def __init__(self, origin, prefix):
+    def __init__(self, origin, prefix, folder):
         self.origin, self.prefix = origin, prefix
         self.api_url = origin + prefix
+        self.bare = folder / REPOSITORY
+        self.bare.mkdir(parents=True)
+        git(self.bare, "init", "--quiet", "--bare", "--initial-branch=main", "--template=")
+        git(self.bare, "config", "uploadpack.allowFilter", "true")
         self.login = "github-actions[bot]"
+        self.roles, self.teams, self.issues = {}, {}, {}
         self.pulls, self.runs, self.archives, self.check_runs = {}, {}, {}, {}
         self.artifacts, self.comments, self.statuses = defaultdict(list), defaultdict(list), defaultdict(list)
+        self.reactions = defaultdict(set)
+        self.clock = datetime(2027, 1, 1, tzinfo=UTC)
         self._url = f"{self.api_url}/repos/{REPOSITORY}"
         self._ticks = itertools.count(100)
 
-    def _now(self):
-        return f"{datetime(2027, 1, 1, tzinfo=UTC) + timedelta(seconds=next(self._ticks)):%Y-%m-%dT%H:%M:%SZ}"
+    def wait(self, **span):
+        self.clock += timedelta(**span)
+
+    def now(self):
+        self.wait(seconds=1)
+        return f"{self.clock:%Y-%m-%dT%H:%M:%SZ}"
 
     # What people and workflows do.
 
-    def open_pull(self, number, head, branch="feature", source=HOME):
-        label = f"{source['owner']['login']}:{branch}"
-        self.pulls[number] = {"number": number, "state": "open", "head": {"sha": head, "label": label, "repo": source}}
+    def open_pull(self, number, head, *, by="carol", branch="feature", source=HOME, base="main"):
+        self.pulls[number] = {
+            "number": number,
+            "state": "open",
+            "title": "Change",
+            "body": None,
+            "user": account(by),
+            "head": {"sha": head, "ref": branch, "label": f"{source['owner']['login']}:{branch}", "repo": source},
+            "base": {"sha": git(self.bare, "rev-parse", base), "ref": base, "repo": HOME},
+            "merged_at": None,
+            "updated_at": self.now(),
+        }
 
-    def start_run(self, head, branch="feature", source=HOME, event="pull_request", conclusion="success"):
+    def edit_pull(self, number, **fields):
+        pull = self.pulls[number]
+        sides = {side: pull[side] | fields.pop(side) for side in ("head", "base") if side in fields}
+        self.pulls[number] = pull | fields | sides | {"updated_at": self.now()}
+
+    def start_run(self, head, branch="feature", source=HOME, event="pull_request", conclusion="success", path=VERIFY):
         run = {"id": next(self._ticks), "workflow_id": 9, "event": event, "run_attempt": 1, "conclusion": conclusion}
-        run |= {"head_sha": head, "head_branch": branch, "head_repository": source, "run_started_at": self._now()}
-        self.runs[run["id"]] = run
-        return run
+        run |= {"head_sha": head, "head_branch": branch, "head_repository": source, "run_started_at": self.now()}
+        self.runs[run["id"]] = run | {"path": path}
+        return self.runs[run["id"]]
 
     def rerun(self, run, conclusion="success"):
-        again = run | {"run_attempt": run["run_attempt"] + 1, "run_started_at": self._now(), "conclusion": conclusion}
+        again = run | {"run_attempt": run["run_attempt"] + 1, "run_started_at": self.now(), "conclusion": conclusion}
         self.runs[run["id"]] = again
         return again
 
     def upload(self, run, archive, name="soma-report", expired=False):
-        artifact = {"id": next(self._ticks), "name": name, "expired": expired, "created_at": self._now()}
+        artifact = {"id": next(self._ticks), "name": name, "expired": expired, "created_at": self.now()}
         self.artifacts[run["id"]].append(artifact)
         self.archives[artifact["id"]] = archive
 
     def comment(self, number, login, body):
-        key = next(self._ticks)
-        made = {"id": key, "url": f"{self._url}/issues/comments/{key}", "user": {"login": login}, "body": body}
+        now = self.now()
+        made = {"id": next(self._ticks), "user": account(login), "body": body, "created_at": now, "updated_at": now}
         self.comments[number].append(made)
         return made
 
     # The API.
 
-    @operation("actions/get-workflow-run", "actions:read")
-    def _get_run(self, values, _):
-        return 200, self.runs[int(values["run_id"])]
-
     @operation("actions/list-workflow-runs", "actions:read")
     def _list_runs(self, values, _):
-        keys = values.keys() & {"workflow_id", "head_sha", "event"}
-        runs = [run for run in reversed(self.runs.values()) if all(str(run[key]) == values[key] for key in keys)]
-        return 200, {"total_count": len(runs), "workflow_runs": runs}
+        if values["workflow_id"] not in ("9", "soma-verify.yml"):
+            raise Missing
+        keys = values.keys() & {"head_sha", "event"}
+        runs = [run for run in reversed(self.runs.values()) if all(run[key] == values[key] for key in keys)]
+        return 200, {"total_count": len(runs), "workflow_runs": runs[: int(values.get("per_page", 30))]}
 
     @operation("actions/list-workflow-run-artifacts", "actions:read")
     def _list_artifacts(self, values, _):
@@ -102,19 +142,59 @@ class State:
     @operation("pulls/list", "pull-requests:read")
     def _list_pulls(self, values, _):
         pulls = [pull for pull in self.pulls.values() if pull["state"] == values.get("state", "open")]
+        pulls.sort(key=lambda pull: pull["updated_at"], reverse=True)
         return 200, [pull for pull in pulls if values.get("head") in (None, pull["head"]["label"])]
+
+    @operation("pulls/get", "pull-requests:read")
+    def _get_pull(self, values, _):
+        return 200, found(self.pulls, int(values["pull_number"]))
+
+    @operation("pulls/list-commits", "pull-requests:read")
+    def _list_commits(self, values, _):
+        pull = self.pulls[int(values["pull_number"])]
+        log = git(self.bare, "log", "--format=%an %cn %P", f"{pull['base']['ref']}..{pull['head']['sha']}")
+        return 200, [
+            {"author": account(author), "committer": account(committer), "parents": [{"sha": sha} for sha in parents]}
+            for author, committer, *parents in map(str.split, log.splitlines())
+        ]
+
+    @operation("issues/get", "issues:read")
+    def _get_issue(self, values, _):
+        return 200, found(self.issues, int(values["issue_number"]))
+
+    @operation("repos/get-collaborator-permission-level", "metadata:read")
+    def _get_permission(self, values, _):
+        role = self.roles.get(values["username"], "read")
+        return 200, {"permission": {"maintain": "write", "triage": "read"}.get(role, role), "role_name": role}
+
+    @operation("repos/list-collaborators", "metadata:read")
+    def _list_collaborators(self, values, _):
+        left_out = ("read", "triage") if values.get("permission") == "push" else ()
+        return 200, [account(login) for login, role in self.roles.items() if role not in left_out]
+
+    @operation("teams/list-members-in-org", "members:read")
+    def _list_members(self, values, _):
+        return 200, [*map(account, found(self.teams, f"{values['org']}/{values['team_slug']}"))]
 
     @operation("repos/list-commit-statuses-for-ref", "statuses:read")
     def _list_statuses(self, values, _):
+        self._must_exist(values["ref"])
         return 200, self.statuses[values["ref"]][::-1]
 
     @operation("repos/create-commit-status", "statuses:write")
     def _create_status(self, values, status):
+        self._must_exist(values["sha"])
+        there = self.statuses[values["sha"]]
         at_most(140, "description", len(status["description"]))
+        at_most(999, "the context's history", sum(each["context"] == status.get("context") for each in there))
         if any(ord(character) > 0xFFFF for character in status["description"]):
             raise Refusal("description doesn't accept 4-byte Unicode")
-        self.statuses[values["sha"]].append(status | {"creator": {"login": self.login}})
-        return 201, self.statuses[values["sha"]][-1]
+        there.append(status | {"creator": account(self.login), "created_at": self.now()})
+        return 201, there[-1]
+
+    def _must_exist(self, commit):
+        if not self.statuses[commit] and not git(self.bare, "rev-list", "--ignore-missing", "-1", commit):
+            raise Missing
 
     @operation("issues/list-comments", "pull-requests:read")
     def _list_comments(self, values, _):
@@ -128,11 +208,24 @@ class State:
     @operation("issues/update-comment", "pull-requests:write")
     def _update_comment(self, values, comment):
         at_most(65_536, "body", len(comment["body"]))
-        (found,) = (
-            each for each in itertools.chain(*self.comments.values()) if each["id"] == int(values["comment_id"])
-        )
-        found["body"] = comment["body"]
-        return 200, found
+        _, there = self._find_comment(values)
+        there |= {"body": comment["body"], "updated_at": self.now()}
+        return 200, there
+
+    @operation("issues/delete-comment", "pull-requests:write")
+    def _delete_comment(self, values, _):
+        comments, there = self._find_comment(values)
+        comments.remove(there)
+        return 204, None
+
+    @operation("reactions/create-for-issue-comment", "pull-requests:write")
+    def _react(self, values, reaction):
+        self.reactions[self._find_comment(values)[1]["id"]].add(reaction["content"])
+        return 201, reaction
+
+    def _find_comment(self, values):
+        every = {each["id"]: (comments, each) for comments in self.comments.values() for each in comments}
+        return found(every, int(values["comment_id"]))
 
     @operation("checks/create", "checks:write")
     def _create_check_run(self, _, check_run):

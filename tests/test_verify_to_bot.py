@@ -1,15 +1,14 @@
-"""A fork's pull request, from its event through the real verify and publish steps to the stand-in GitHub."""
+"""A fork's pull request, from its event through the real verify and bot steps to the stand-in GitHub."""
 
 import base64
 import json
 
 import jsonschema
-import pytest
 
 from soma_action.report import json_format
 from tests import checkouts
-from tests.standin.bot import bot_environment
-from tests.standin.server import serving
+from tests.repos import git
+from tests.standin.project import event_environment
 from tests.standin.state import FORK, zipped
 
 DEPLOY_KEY = "canary-Zq81xv0LmP4tRw7yKd2c"
@@ -34,24 +33,20 @@ LEAKY_TEST = """
 """
 
 
-@pytest.fixture
-def github():
-    with serving("/api/v3") as github:
-        yield github
-
-
 def verify(job):
     return job.run(host=True, fail_on="never")
 
 
 def publish(github, job):
     """Do what actions/upload-artifact does, and then what the bot workflow does."""
+    git(job.origin, "push", "--quiet", "--mirror", github.bare)
     github.open_pull(checkouts.NUMBER, job.head, source=FORK)
     file = job.workspace / "soma-report.json"
     run = github.start_run(job.head, source=FORK, conclusion="success" if file.exists() else "failure")
     if file.exists():
         github.upload(run, zipped({file.name: file.read_bytes()}))
-    step = job.run_command(job.command(host=False), bot_environment(github, run, job.folder))
+    event = event_environment(github, job.folder, 1, "workflow_run", {"action": "completed", "workflow_run": run})
+    step = job.run_command(job.command(host=False), event)
     assert step.status == 0, step.log
     (status,) = github.statuses[job.head]
     return step, status

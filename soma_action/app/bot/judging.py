@@ -1,0 +1,216 @@
+"""From a verify run's report, which may be forged, to a verdict that the ledger can hold."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache, partial
+
+from msgspec import structs
+
+from soma_action.analysis.binding import Binder, digest
+from soma_action.analysis.change import Change
+from soma_action.app.bot.context import Bot
+from soma_action.app.check import recheck, skips_of
+from soma_action.arbiter import unmeasured_findings, with_findings
+from soma_action.github import artifacts, runs
+from soma_action.github.client import ApiError
+from soma_action.github.events import QUEUE_ENTRY
+from soma_action.github.issues import plan_of
+from soma_action.github.pulls import Pull, authors_of
+from soma_action.model.errors import UserError
+from soma_action.model.findings import Finding, handle
+from soma_action.model.ledger import Item, Judged
+from soma_action.model.report import Report
+from soma_action.model.settings import Settings
+from soma_action.report import json_format
+from soma_action.report.text import one_line
+from soma_action.verifiers.job import Job
+
+MAX_FINDINGS = 2000
+_ID = re.compile(r"[0-9a-f]{6}")
+_RERUN = "Re-run the verify workflow, or push."
+
+
+class _Stale(UserError):
+    """The report may be sound, but it is not about what the pull request is now."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A verdict's findings in full. The ledger keeps only their items."""
+
+    report: Report
+    findings: dict[Item, Finding]
+
+
+class Judge:
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._cases: dict[tuple[int, int, int], Case] = {}
+        self._download = cache(self._read)
+
+    def verdict(self, pull: Pull, run: runs.Run) -> Judged | None:
+        """Return None if the run has nothing to say on this pull request."""
+        bot, entry = self._bot, QUEUE_ENTRY.search(run.head_branch or "") if run.event == "merge_group" else None
+        change = bot.remote.change(entry["base"] if entry else bot.remote.tip(pull.base.ref), run.head_sha)
+        plan = digest(pull.description)
+        result = self._download(run.id, run.run_started_at)
+        if isinstance(result, Report):
+            result = _fault(result, change, plan, bot.policy(pull.base.ref)[0]) or result
+        if isinstance(result, UserError):
+            is_anothers = isinstance(result, _Stale) and len(bot.sharing(run.head_sha)) > 1
+            if is_anothers or runs.is_superseded(bot.api, run):
+                return None
+            bot.runner.warning(f"No verdict. {one_line(result.problem)} {result.remedy}")
+        binder = Binder(change, partial(bot.remote.edits, change), plan)
+        case = self._case(pull, change, binder, result, run.path.partition("@")[0])
+        self._cases[pull.number, run.id, run.run_attempt] = case
+        touched = sorted({path for file in change.files for path in (file.base, file.head) if path}, reverse=True)
+        is_placeless = any(not item.path for item in case.findings)
+        shards = {bot.voters(pull.base.ref)(path): path for path in touched if is_placeless}
+        edits = digest(bot.remote.edits(change, None, context=0))
+        return Judged(
+            pull=pull.number,
+            at=bot.api.now(),
+            job=bot.job,
+            head=run.head_sha,
+            branch=pull.base.ref,
+            plan=plan,
+            base=change.base_commit,
+            change=edits,
+            run=run.id,
+            attempt=run.run_attempt,
+            started=run.run_started_at,
+            items=tuple(case.findings),
+            problem=_in_our_words(result) if isinstance(result, UserError) else None,
+            authors=self._authors(pull, edits) if case.findings else (),
+            paths=tuple(sorted(path.encode(errors="replace").decode() for path in shards.values())),
+            queued=pull.head.sha if entry else None,
+        )
+
+    def case_of(self, pull: Pull, verdict: Judged) -> Case:
+        """Put a recorded verdict into words again, from its artifact and from git. No test runs."""
+        key = pull.number, verdict.run, verdict.attempt
+        if key not in self._cases:
+            found = Case(_empty(verdict.base, verdict.head), {})
+            try:
+                change = self._bot.remote.change(verdict.base, verdict.head)
+                binder = Binder(change, partial(self._bot.remote.edits, change), verdict.plan)
+                result = (
+                    UserError(verdict.problem, _RERUN)
+                    if verdict.problem
+                    else self._download(verdict.run, verdict.started)
+                )
+                result = result if isinstance(result, UserError) else _malformed(result, change) or result
+                found = self._case(pull, change, binder, result, None)
+            except UserError as error:
+                self._bot.runner.warning(f"Some findings are shown without their text. {error.problem}")
+            texts = {item.digest: finding for item, finding in found.findings.items()}
+            findings = {
+                item: structs.replace(texts.get(item.digest) or _stub(item, verdict), level=item.level)
+                for item in verdict.items
+            }
+            self._cases[key] = Case(with_findings(found.report, findings.values()), findings)
+        return self._cases[key]
+
+    def _read(self, run: int, started: datetime) -> Report | UserError:
+        try:
+            return json_format.loads(artifacts.download_report(self._bot.api, run, started))
+        except ApiError:  # that says nothing of the run, so it is not recorded, and the next job tries again
+            raise
+        except UserError as error:
+            return error
+
+    def _case(
+        self, pull: Pull, change: Change, binder: Binder, result: Report | UserError, workflow: str | None
+    ) -> Case:
+        bot = self._bot
+        again = f"soma check --base {change.base_commit[:12]}"
+        plan = plan_of(pull.description, bot.api, bot.runner.warning)
+        settings = bot.policy(pull.base.ref)[0]
+        own = recheck(Job(root=bot.scratch, change=change, settings=settings, plan=plan, workflow=workflow)).findings
+        report = result if isinstance(result, Report) else _empty(change.base_commit, change.head_commit)
+        ours = {(each.id, each.check) for each in own}
+        findings = [*own, *(each for each in report.findings if (each.id, each.check) not in ours)]
+        if isinstance(result, UserError):
+            findings.append(_absence(result, again))
+        elif not any(each.check == "tests" and each.level == "block" for each in findings):
+            # A BLOCK keeps these out of the report, but a vote can clear that BLOCK.
+            findings += unmeasured_findings(report.unmeasured, again)
+        placed = (each if binder.knows(each.path) else structs.replace(each, path=None, line=None) for each in findings)
+        report = bot.runner.redactor.report(with_findings(report, placed))
+        shown = [each for n, each in enumerate(report.findings) if n < MAX_FINDINGS or each.level != "note"]
+        return Case(report, {binder.item(each): each for each in shown})
+
+    def _authors(self, pull: Pull, change: str) -> tuple[str, ...]:
+        """Whoever only rebases a change has not committed to it."""
+        last = self._bot.ledger.docket(pull.number).own_verdicts[-1:]
+        if last and last[0].change == change and last[0].authors:
+            return last[0].authors
+        return tuple(sorted(authors_of(self._bot.api, pull)))
+
+
+def _malformed(report: Report, change: Change) -> UserError | None:
+    if report.head != change.head_commit:
+        return UserError("The report is about another commit.", "Let actions/checkout choose what to check out.")
+    if report.shard:
+        remedy = "Upload the report of a `merge` step, as `soma init --shards N` sets up."
+        return UserError("The report is one shard's, not the whole change's.", remedy)
+    to_do = [each for each in report.findings if each.level != "note"]
+    if len(to_do) + len(list(unmeasured_findings(report.unmeasured, ""))) > MAX_FINDINGS:
+        return UserError(f"The report has over {MAX_FINDINGS:,} findings to act on.", "Split the change.")
+    if not all(_ID.fullmatch(each.id) for each in report.findings):
+        return UserError("The report has a finding with no valid id.", "Upload the file that the verify step wrote.")
+    return None
+
+
+def _fault(report: Report, change: Change, plan: str, settings: Settings) -> UserError | None:
+    if fault := _malformed(report, change):
+        return fault
+    if report.base != change.base_commit:
+        return _Stale("The report is against another base than the pull request's.", "Push, or merge the base in.")
+    if report.plan != plan:
+        return _Stale("The title or description has changed since the checks ran.", _RERUN)
+    if unnamed := sorted({skip.check for skip in report.skipped} - skips_of(change, settings).keys()):
+        remedy = "If the base has stopped skipping it, merge the base in."
+        return UserError(f"The report skips {', '.join(unnamed)}, which the base's settings do not.", remedy)
+    return None
+
+
+def _in_our_words(error: UserError) -> str:
+    """What follows a colon quotes the report, and so has no place in the ledger."""
+    return error.problem.partition(": ")[0].removesuffix(".") + "."
+
+
+def _empty(base: str, head: str) -> Report:
+    return Report(verdict="PASS", reason="Nothing is left to revise.", base=base, head=head)
+
+
+def _absence(error: UserError, again: str) -> Finding:
+    return Finding(
+        id=handle("bot", "no report"),
+        check="tests",
+        category="verifier_error",
+        level="block",
+        path=None,
+        line=None,
+        symbol=None,
+        message=_in_our_words(error),
+        fix=error.remedy,
+        reproduce=again,
+    )
+
+
+def _stub(item: Item, verdict: Judged) -> Finding:
+    return Finding(
+        id=item.id,
+        check=item.check,
+        category=item.category,
+        level=item.level,
+        path=item.path,
+        line=item.line,
+        symbol=None,
+        message=f"A finding of {item.category.replace('_', ' ')}, whose text went with its run's report.",
+        fix="Re-run the verify workflow to see it in full.",
+        reproduce=f"soma check --base {verdict.base[:12]}",
+    )

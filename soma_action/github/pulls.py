@@ -1,0 +1,87 @@
+"""Pull requests as they are now, and who has committed to them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+from soma_action.github.client import Api
+from soma_action.github.events import described
+from soma_action.github.people import Account
+
+_NEED = "read the pull requests", "pull-requests: write"
+_WEB_COMMITTER = "web-flow"
+
+
+class Source(Struct, frozen=True):
+    """A repository: ours, or a fork."""
+
+    id: int
+    owner: Account
+    default_branch: str | None = None
+
+
+class Side(Struct, frozen=True):
+    sha: str
+    ref: str
+    repo: Source | None
+    """None once a fork is deleted."""
+
+
+class Pull(Struct, frozen=True, kw_only=True):
+    number: int
+    state: str
+    title: str
+    body: str | None
+    user: Account | None
+    head: Side
+    base: Side
+    updated_at: datetime
+    merged_at: datetime | None
+
+    @property
+    def description(self) -> str:
+        return described(self.title, self.body)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "open"
+
+
+class _Parent(Struct):
+    sha: str
+
+
+class _Signer(Struct):
+    login: str = ""
+
+
+class _Commit(Struct):
+    author: _Signer | None
+    committer: _Signer | None
+    parents: list[_Parent]
+
+
+def get_pull(api: Api, number: int) -> Pull:
+    return api.get(f"pulls/{number}", Pull, _NEED)
+
+
+def open_pulls(api: Api) -> Iterator[Pull]:
+    """The most recently changed come first."""
+    return api.pages("pulls", Pull, _NEED, state="open", sort="updated", direction="desc")
+
+
+def pulls_from(api: Api, source: Source, branch: str, head: str) -> list[Pull]:
+    """Return the open pull requests of a branch that are at a commit. A fork's run does not name them itself."""
+    listed = api.pages("pulls", Pull, _NEED, state="open", head=f"{source.owner.login}:{branch}")
+    return [pull for pull in listed if pull.head.sha == head and pull.head.repo and pull.head.repo.id == source.id]
+
+
+def authors_of(api: Api, pull: Pull) -> set[str]:
+    """Pressing "Update branch" makes nobody an author."""
+    names = {pull.user.name} if pull.user else set()
+    for commit in api.pages(f"pulls/{pull.number}/commits", _Commit, _NEED):
+        author, committer = (each.login.lower() if each else "" for each in (commit.author, commit.committer))
+        if len(commit.parents) < 2 or committer != _WEB_COMMITTER:
+            names |= {author, committer}
+    return names - {"", _WEB_COMMITTER}

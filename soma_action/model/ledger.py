@@ -1,0 +1,145 @@
+"""What the ledger records. No event holds source, a diff or an absolute path."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from soma_action.model.findings import Category, Check, Level
+
+Moment = Annotated[datetime, Meta(tz=True)]
+Lock = Literal["failing test", "crash", "wall"]
+"""What no vote can clear. An admin can override the last two."""
+Choice = Literal["ratify", "dismiss", "override"]
+
+
+class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A finding, as far as a vote needs it."""
+
+    id: str
+    digest: str
+    """Of what the finding is about and of that code. Votes name this, never the id."""
+    check: Check
+    category: Category
+    level: Level
+    path: str | None = None
+    line: int | None = None
+    lock: Lock | None = None
+
+
+class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
+    pull: int
+    at: Moment
+    """By GitHub's clock."""
+    job: int
+    """The bot's run that recorded it."""
+
+
+class Seen(_Event, frozen=True, kw_only=True, tag="seen"):
+    """An open pull request as it stood at `at`."""
+
+    head: str
+    branch: str
+    """The base branch."""
+    plan: str
+    """The digest of its title and description."""
+
+
+class Closed(_Event, frozen=True, kw_only=True, tag="outcome"):
+    head: str
+    merged: bool
+
+
+class Judged(_Event, frozen=True, kw_only=True, tag="verdict"):
+    head: str
+    branch: str
+    plan: str
+    base: str
+    change: str
+    """The digest of all the lines added and removed."""
+    run: int
+    attempt: int
+    started: Moment
+    items: tuple[Item, ...] = ()
+    problem: str | None = None
+    """Why the run's report was not believed."""
+    authors: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    """One changed path from each shard. A finding with no place belongs to them all."""
+    queued: str | None = None
+    """For a merge queue's commit, the pull request's own head."""
+
+    @property
+    def order(self) -> tuple[datetime, int, int]:
+        return self.started, self.run, self.attempt
+
+
+class Said(_Event, frozen=True, kw_only=True):
+    """What became of one command."""
+
+    by: str
+    comment: int
+    index: int = 0
+    """Among the commands of that comment."""
+    reason: str = ""
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.comment, self.index
+
+
+class Vote(Said, frozen=True, kw_only=True, tag="vote"):
+    choice: Choice
+    head: str
+    run: tuple[int, int]
+    """The commit, and the run and attempt, whose verdict the voter saw."""
+    digests: tuple[str, ...]
+    teams: tuple[str, ...] = ()
+    """Those of the policy's teams that the voter was in."""
+    awaits: dict[str, tuple[str, ...]] = {}
+    """An admin's vote makes up the quorum of each electorate that is too small for one, once these have voted."""
+
+
+class Veto(Said, frozen=True, kw_only=True, tag="veto"):
+    pass
+
+
+class Withdrawal(Said, frozen=True, kw_only=True, tag="withdrawal"):
+    vetoes: tuple[str, ...] = ()
+    """Whose vetoes it lifts."""
+    votes: bool = False
+    """Whether it takes back the speaker's own votes."""
+
+
+class Question(Said, frozen=True, kw_only=True, tag="question"):
+    about: Literal["explain", "status", "help"]
+    ids: tuple[str, ...] = ()
+
+
+class Refusal(Said, frozen=True, kw_only=True, tag="refusal"):
+    """Its `reason` is the bot's."""
+
+    edited: bool = False
+    """The comment was found edited. Its own job, which has the first text, may still count it."""
+
+
+class Restoration(Said, frozen=True, kw_only=True, tag="restoration"):
+    """One person's word in the restoring of a damaged ledger."""
+
+    override: bool = False
+    damaged: str
+    """The damaged commit, which stays in the branch's history."""
+    lost: int = 0
+
+
+Event = Seen | Closed | Judged | Vote | Veto | Withdrawal | Question | Refusal | Restoration
+
+
+class Checkpoint(Struct, frozen=True, kw_only=True):
+    """A record, outside the branch, of how long the ledger was and how it ended."""
+
+    count: int
+    digest: str
+    commit: str = ""
+    restored: bool = False
+    """It follows a restoration, and so replaces all older checkpoints."""
