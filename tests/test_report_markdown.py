@@ -122,4 +122,4 @@ def test_the_limit_is_in_bytes_and_holds_whatever_the_text(limit):
 
 
 def test_a_finding_without_a_place_has_no_empty_label():
-    assert "\nimports: `babel`" in markdown.render(report_of(replace(NOTE, path=None, symbol=None)))
+    assert "\nimports · `09ab12`: `babel`" in markdown.render(report_of(replace(NOTE, path=None, symbol=None)))

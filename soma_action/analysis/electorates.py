@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
-from pathspec import GitIgnoreSpec
-
 from soma_action.analysis.change import Snapshot
+from soma_action.analysis.patterns import matcher
 from soma_action.model.settings import CODE_OWNERS, CODE_OWNERS_PATHS, Settings
 from soma_action.model.votes import Electorate
 
@@ -19,10 +20,10 @@ class Voters:
 
     def __init__(self, settings: Settings, base: Snapshot) -> None:
         self._settings, self._base = settings, base
-        self._shards = [(GitIgnoreSpec.from_lines(shard.paths), shard) for shard in reversed(settings.shards)]
+        self._shards = [(matcher(shard.paths), shard) for shard in reversed(settings.shards)]
 
     def __call__(self, path: str | None) -> Electorate:
-        shard = next((shard for paths, shard in self._shards if path and paths.match_file(path)), None)
+        shard = next((shard for holds, shard in self._shards if path and holds(path)), None)
         quorum = (shard and shard.quorum) or self._settings.quorum
         names = {*((shard and shard.voters) or self._settings.voters)}
         if CODE_OWNERS in names:
@@ -37,19 +38,20 @@ class Voters:
 
 class CodeOwners:
     def __init__(self, data: bytes) -> None:
-        self._lines: list[tuple[str, GitIgnoreSpec, set[str]]] = []
+        self._lines: list[tuple[str, Callable[[str], bool], set[str]]] = []
         for line in data.decode("utf-8-sig", "replace").split("\n"):
             pattern, *owners = _FIELD.findall(re.split(r"(?:^|\s)#", line)[0]) or [""]
             # GitHub skips a line that uses the parts of .gitignore's syntax that it lacks.
-            if pattern and not re.search(r"^!|\[.*\]|\\$", pattern):
+            if pattern and not re.search(r"^!|\[.*\]", pattern):
                 names = {owner.lower().removeprefix("@") for owner in owners}
-                self._lines.append((pattern, GitIgnoreSpec.from_lines([pattern]), names))
+                with suppress(ValueError):
+                    self._lines.append((pattern, matcher([pattern]), names))
 
     def of(self, path: str) -> set[str]:
         """An owner who is named by e-mail address matches no login, but still makes the path owned."""
-        for pattern, spec, owners in reversed(self._lines):
+        for pattern, matches, owners in reversed(self._lines):
             # Unlike in .gitignore, `docs/*` stops at that folder's own files.
-            is_too_deep = pattern.endswith("/*") and "**" not in pattern and spec.match_file(posixpath.dirname(path))
-            if (pattern == "*" or spec.match_file(path)) and not is_too_deep:
+            is_too_deep = pattern.endswith("/*") and "**" not in pattern and matches(posixpath.dirname(path))
+            if matches(path) and not is_too_deep:
                 return owners
         return set()

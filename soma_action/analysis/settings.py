@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 import msgspec
 
 from soma_action.analysis.change import Change, Snapshot
+from soma_action.analysis.patterns import matcher
 from soma_action.model.errors import UserError
 from soma_action.model.settings import SETTINGS_PATH, Settings, VotingShard
 
@@ -113,8 +114,12 @@ def _as_meant(key: str, value: str | list[str]) -> Any:
 def _item(key: str, text: str) -> str:
     if key == "voters" and not _VOTER.fullmatch(text := text.removeprefix("@")):
         raise _invalid(f"the voter `{text}` is no login", "Name a login, an `org/team` or `CODEOWNERS`.")
-    if key in ("paths", "exclude") and re.fullmatch(r"!|.*(?<!\\)\\", text):
-        raise _invalid(f"`{text}` in `{key}` is no pattern", "Write it as in .gitignore, with forward slashes.")
+    if key in ("paths", "exclude"):
+        try:
+            matcher([text])
+        except ValueError:
+            remedy = "Write it as in .gitignore, with forward slashes."
+            raise _invalid(f"`{text}` in `{key}` is no pattern", remedy) from None
     return text.lower() if key in _CASELESS else text
 
 

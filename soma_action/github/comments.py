@@ -44,7 +44,8 @@ class Conversation:
         def attempt() -> None:
             try:
                 if not self.ours(marker, author):
-                    self._api.request("POST", f"issues/{self._number}/comments", self._need, body={"body": body})
+                    path = f"issues/{self._number}/comments"
+                    self.comments.append(self._api.send("POST", path, {"body": body}, Comment, self._need))
                     if not is_contested:
                         return
                     self.forget()

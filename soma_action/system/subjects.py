@@ -2,6 +2,7 @@
 
 import posixpath
 import tempfile
+from itertools import filterfalse
 from pathlib import Path
 
 from coverage.config import CoverageConfig
@@ -11,6 +12,7 @@ from coverage.misc import join_regex
 
 from soma_action.analysis.change import Change, Snapshot
 from soma_action.analysis.logic import changed_logic
+from soma_action.analysis.patterns import matcher
 from soma_action.analysis.subjects import Pragmas, Subject
 from soma_action.model.settings import Settings
 
@@ -21,9 +23,7 @@ _NOTHING = "(?!)"
 def subjects_of(change: Change, settings: Settings) -> list[Subject]:
     code = [file.head for file in change.python_files if file.head and change.head.role(file.head) == "code"]
     if code and settings.exclude:
-        from pathspec import GitIgnoreSpec
-
-        code = list(GitIgnoreSpec.from_lines(settings.exclude).match_files(code, negate=True))
+        code = list(filterfalse(matcher(settings.exclude), code))
     if not code:
         return []
     config = _coverage_config(change.base, settings.directory)

@@ -1,0 +1,16 @@
+"""Path patterns, as in .gitignore."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+
+
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """Return a test for paths. Raise ValueError for a pattern that is none."""
+    from pathspec import GitIgnoreSpec  # most runs match no pattern, and it is slow to import
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return GitIgnoreSpec.from_lines(patterns).match_file
+    except re.error as error:
+        raise ValueError(error.msg) from None
