@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from soma_action.arbiter import arbitrate
+from soma_action.arbiter import arbitrate, reconsider
 from soma_action.arbiter.shards import merge, rest_of
 from soma_action.model.analysts import Citation, Claim, Prediction
 from soma_action.model.evidence import Crash, Evidence, Mutant, Outcome
@@ -42,8 +42,8 @@ citations = st.lists(st.builds(Citation, name=st.sampled_from(["test_total", "co
 claims = st.lists(st.builds(Claim, category=categories, symbol=symbols, citations=citations.map(tuple), author=authors))
 
 
-def judged(*inputs):
-    return arbitrate(*inputs, base=BASE, head=HEAD)
+def judged(found, predicted=(), claimed=()):
+    return reconsider(arbitrate(found, base=BASE, head=HEAD), predicted, claimed)
 
 
 def with_outcome(found, check, outcome):

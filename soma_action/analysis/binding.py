@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import cache, cached_property
 
 from soma_action.analysis.change import Change, Snapshot
+from soma_action.analysis.declarations import versions_in
 from soma_action.analysis.scopes import FunctionNode
-from soma_action.analysis.units import first_line, units_of
+from soma_action.analysis.units import first_line
 from soma_action.model.findings import Finding
 from soma_action.model.ledger import Item, Lock
 
@@ -86,14 +87,7 @@ def _lock(finding: Finding) -> Lock | None:
 
 
 def _definitions(side: Snapshot, path: str) -> dict[str, str]:
-    """Return the text of each function and class by its symbol. An inner function's is that of the outermost."""
-    found: dict[str, str] = {}
-    tree = side.source(path).tree if path in side.paths and path.endswith(".py") else None
-    for unit in units_of(path, tree)[1:] if tree else ():
-        if isinstance(node := unit.outermost or unit.node, FunctionNode | ast.ClassDef):
-            symbol = f"{side.module_name(path)}.{unit.name}"
-            found[symbol] = found.get(symbol, "") + _text(side, path, node)
-    return found
+    return {f"{side.module_name(path)}.{name}": each.text for name, each in versions_in(side, path).items()}
 
 
 def _statement(side: Snapshot, path: str, line: int) -> str | bytes:

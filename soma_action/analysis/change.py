@@ -54,7 +54,7 @@ class Snapshot:
         return ".".join(names if file.stem == "__init__" and names else [*names, file.stem])
 
 
-class Change(Struct, frozen=True, kw_only=True):
+class Change(Struct, frozen=True, kw_only=True, eq=False):
     """The work tree against the merge base."""
 
     base_commit: str

@@ -76,7 +76,7 @@ def _why_idle(change: Change, settings: Settings) -> str | None:
 
 def _run_checks(job: "Job", wanted: list[Check], timings: dict[str, float]) -> dict[Check, Outcome | Crash]:
     """Everything that needs no test result is done first, while the tests run."""
-    outcomes: dict[Check, Outcome | Crash] = {}
+    outcomes = job.outcomes
 
     def step(name: Check, work: Callable[[], object]) -> None:
         if name in outcomes:  # its preparation crashed
@@ -95,11 +95,16 @@ def _run_checks(job: "Job", wanted: list[Check], timings: dict[str, float]) -> d
         return getattr(importlib.import_module(VERIFIERS[name].module), function, lambda _: None)(job)
 
     if "tests" in wanted:
-        step("tests", partial(_begin_tests, job, traced=not {"coverage", "mutation"}.isdisjoint(wanted)))
+        step(
+            "tests",
+            partial(
+                _begin_tests, job, traced=any(VERIFIERS[name].tests != "unused" for name in set(wanted) - {"tests"})
+            ),
+        )
     if "tests" in outcomes:
-        wanted = [name for name in wanted if not VERIFIERS[name].needs_tests]
+        wanted = [name for name in wanted if VERIFIERS[name].tests == "unused"]
     for name in wanted:
-        step(name, partial(call, name, "prepare" if VERIFIERS[name].needs_tests else "verify"))
+        step(name, partial(call, name, "verify" if VERIFIERS[name].tests == "unused" else "prepare"))
     for name in wanted:
         step(name, partial(call, name, "verify"))
     return outcomes

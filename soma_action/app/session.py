@@ -15,6 +15,7 @@ from soma_action.model.findings import Check
 from soma_action.model.settings import Settings
 from soma_action.model.shards import Shard
 from soma_action.system.repository import find_root, read_change
+from soma_action.verifiers.table import VERIFIERS
 
 if TYPE_CHECKING:
     from soma_action.verifiers.job import Job
@@ -36,6 +37,7 @@ class Options(Struct, frozen=True, kw_only=True):
     shard: Shard | None = None
     cache: bool = False
     skip: tuple[Check, ...] = ()
+    only: tuple[Check, ...] = ()
     pytest_args: tuple[str, ...] | None = None
 
 
@@ -86,11 +88,16 @@ class Session:
             )
 
 
+def _all_but(only: tuple[Check, ...]) -> list[Check]:
+    kept = {*only, *("tests" for name in only if VERIFIERS[name].tests != "unused")}
+    return [name for name in VERIFIERS if only and name not in kept]
+
+
 def _settings(root: Path, change: Change, options: Options) -> Settings:
     stored = settings_of(change)
     given = {name: getattr(options, name) for name in ("directory", "mutants", "budget", "pytest_args")}
     chosen = {name: value for name, value in given.items() if value is not None}
-    settings = structs.replace(stored, skip=(*stored.skip, *options.skip), **chosen)
+    settings = structs.replace(stored, skip=(*stored.skip, *options.skip, *_all_but(options.only)), **chosen)
     folder = (root / settings.directory).resolve()
     if not folder.is_dir() or not folder.is_relative_to(root):
         raise UserError(

@@ -5,40 +5,32 @@ from typing import get_args
 
 import msgspec
 
-from soma_action.model.analysts import Citation, Claim, Comparison, Prediction, Severity
+from soma_action.arbiter.comparison import compare
+from soma_action.model.analysts import Claim, Prediction
 from soma_action.model.evidence import Crash, Evidence, Outcome
-from soma_action.model.findings import Category, Check, Finding, Level, Unmeasured, handle
+from soma_action.model.findings import Check, Finding, Level, Unmeasured, handle
 from soma_action.model.report import Mutation, Report, Verdict
 
 _VERDICTS: dict[Level, Verdict] = {"block": "BLOCK", "revise": "REVISE", "note": "PASS"}
 _LEVELS = get_args(Level)
 _CHECKS = get_args(Check)
-_SEVERITIES = get_args(Severity)
 _MOST_NAMES = 3
+_MOST_TESTS = 20
 
-Key = tuple[Category, str]
 
-
-def arbitrate(
-    evidence: Evidence,
-    predictions: Iterable[Prediction] = (),
-    claims: Iterable[Claim] = (),
-    *,
-    base: str,
-    head: str,
-) -> Report:
+def arbitrate(evidence: Evidence, *, base: str, head: str) -> Report:
     results = sorted(evidence.outcomes.items(), key=lambda pair: _CHECKS.index(pair[0]))
     outcomes = {check: result for check, result in results if isinstance(result, Outcome)}
     again = f"soma check --base {base[:12]}"
     found = [finding for outcome in outcomes.values() for finding in outcome.findings]
     unmeasured = sorted({item for outcome in outcomes.values() for item in outcome.unmeasured}, key=_unmeasured_order)
-    valid_claims = [claim for claim in claims if _is_valid(claim, outcomes)]
-    comparison, spec_findings = _compare(found, list(predictions), valid_claims, again)
     crashes = [_crash_finding(check, result, again) for check, result in results if isinstance(result, Crash)]
     mutants = [mutant for outcome in outcomes.values() for mutant in outcome.mutants]
-    findings = _ranked([*found, *spec_findings, *crashes])
+    findings = _ranked([*found, *crashes])
     if not any(finding.level == "block" for finding in findings):  # a broken build explains its own blind spots
         findings = _ranked([*findings, *unmeasured_findings(unmeasured, again)])
+    skipped = {skip.check for skip in evidence.skipped}
+    ran = {symbol: tests for each in outcomes.values() for symbol, tests in each.passing_tests.items() if tests}
     return Report(
         verdict=_VERDICTS[findings[0].level] if findings else "PASS",
         reason=_reason(findings) or _all_clear(unmeasured, evidence),
@@ -46,11 +38,12 @@ def arbitrate(
         head=head,
         findings=tuple(findings),
         unmeasured=tuple(unmeasured),
+        completed=tuple(check for check in outcomes if check not in skipped),
         skipped=tuple(sorted(evidence.skipped, key=lambda skip: _CHECKS.index(skip.check))),
         tests=next((outcome.tests for outcome in outcomes.values() if outcome.tests), None),
         coverage=next((outcome.coverage for outcome in outcomes.values() if outcome.coverage), None),
+        passing_tests={symbol: tuple(sorted(ran[symbol])[:_MOST_TESTS]) for symbol in sorted(ran)},
         mutation=Mutation(mutants=tuple(sorted(mutants, key=lambda each: (each.path, each.line, each.symbol)))),
-        comparison=tuple(sorted(comparison)),
     )
 
 
@@ -62,77 +55,11 @@ def with_findings(report: Report, findings: Iterable[Finding]) -> Report:
     return msgspec.structs.replace(report, verdict=verdict, reason=_reason(ranked) or all_clear, findings=tuple(ranked))
 
 
-def _is_valid(claim: Claim, outcomes: dict[Check, Outcome]) -> bool:
-    """A claim stands only if it cites something, and all that it cites exists."""
-
-    def exists(citation: Citation) -> bool:
-        if citation.kind == "test":
-            return any(citation.name in each.passing_tests.get(claim.symbol, ()) for each in outcomes.values())
-        if citation.kind == "mutant":
-            mutants = (mutant for each in outcomes.values() for mutant in each.mutants)
-            return any((one.id, one.symbol, one.status) == (citation.name, claim.symbol, "killed") for one in mutants)
-        completed = (
-            check for check, each in outcomes.items() if all(u.symbol != claim.symbol for u in each.unmeasured)
-        )
-        return any(citation.name == check for check in completed)
-
-    return bool(claim.citations) and all(map(exists, claim.citations))
-
-
-def _compare(
-    found: list[Finding], predictions: list[Prediction], claims: list[Claim], again: str
-) -> tuple[set[Comparison], list[Finding]]:
-    proofs: dict[Key, Finding] = {}
-    for finding in _ranked(found):
-        if finding.symbol:
-            proofs.setdefault((finding.category, finding.symbol), finding)
-    rows = {
-        Comparison(category=claim.category, symbol=claim.symbol, result="contradicted claim")
-        for claim in claims
-        if (claim.category, claim.symbol) in proofs
-    }
-    findings = []
-    for prediction in predictions:
-        category, symbol = key = prediction.category, prediction.symbol
-        # A model may add findings, but its word cannot answer the built-in analyst.
-        answers = (claim for claim in claims if claim.author == "built-in" or prediction.author == "model")
-        if proof := proofs.get(key):
-            rows.add(Comparison(category=category, symbol=symbol, result="confirmed risk"))
-            findings.append(_confirmed_risk(prediction, proof))
-        elif any((claim.category, claim.symbol) == key for claim in answers):
-            rows.add(Comparison(category=category, symbol=symbol, result="answered"))
-        else:
-            rows.add(Comparison(category=category, symbol=symbol, result="gap"))
-            findings.append(_gap(prediction, again))
-    return rows, findings
-
-
-def _confirmed_risk(prediction: Prediction, proof: Finding) -> Finding:
-    """A model's choice of severity cannot by itself turn a verifier's note into a BLOCK."""
-    blocks = prediction.severity == "critical" and (prediction.author == "built-in" or proof.level != "note")
-    risk = f"a {prediction.severity} risk in `{prediction.symbol}`"
-    return msgspec.structs.replace(
-        proof,
-        id=handle("spec", prediction.category, prediction.symbol),
-        check="spec",
-        level="block" if blocks else "revise",
-        message=f"The {proof.check} check confirms {risk}: {prediction.reason}",
-    )
-
-
-def _gap(prediction: Prediction, again: str) -> Finding:
-    return Finding(
-        id=handle("spec", prediction.category, prediction.symbol),
-        check="spec",
-        category=prediction.category,
-        level="revise" if _SEVERITIES.index(prediction.severity) <= _SEVERITIES.index("high") else "note",
-        path=None,
-        line=None,
-        symbol=prediction.symbol,
-        message=f"Nothing answers a {prediction.severity} risk in `{prediction.symbol}`: {prediction.reason}",
-        fix="Add a test that would fail if this risk were real.",
-        reproduce=again,
-    )
+def reconsider(report: Report, predictions: Iterable[Prediction], claims: Iterable[Claim]) -> Report:
+    """Add what the analysts say. That can add findings, and never removes or lowers one."""
+    rows, findings = compare(with_findings(report, report.findings), predictions, claims)
+    report = with_findings(report, [*report.findings, *findings])
+    return msgspec.structs.replace(report, comparison=tuple(sorted({*report.comparison, *rows})))
 
 
 def _crash_finding(check: Check, crash: Crash, again: str) -> Finding:

@@ -47,12 +47,19 @@ def merge(reports: Sequence[Report]) -> Report:
         for check in get_args(Check)
     }
     evidence = Evidence(
-        outcomes={check: each for check, each in outcomes.items() if check in timings or each != Outcome()},
+        outcomes={
+            check: each
+            for check, each in outcomes.items()
+            if check in first.completed or check in timings or each != Outcome()
+        },
         skipped=first.skipped,
     )
     return structs.replace(
         arbitrate(evidence, base=first.base, head=first.head),
+        completed=tuple(check for check in first.completed if all(check in each.completed for each in reports)),
         plan=first.plan if len({report.plan for report in reports}) == 1 else None,
+        passing_tests=first.passing_tests,
+        ran_in_ci=first.ran_in_ci,
         tests=first.tests,
         coverage=first.coverage,
         comparison=tuple(sorted({row for report in reports for row in report.comparison})),

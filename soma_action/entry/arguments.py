@@ -33,6 +33,14 @@ def parse(argv: list[str]) -> argparse.Namespace:
     check.add_argument(
         "--skip", type=_checks, action="extend", default=[], metavar="CHECK[,CHECK]", help="checks to leave out"
     )
+    check.add_argument(
+        "--only",
+        type=_checks,
+        action="extend",
+        default=[],
+        metavar="CHECK[,CHECK]",
+        help="checks to run, and no others",
+    )
 
     merge = command("merge", "join the JSON reports of a change's shards", _STATUSES)
     merge.add_argument("reports", type=Path, nargs="+", metavar="REPORT")

@@ -129,7 +129,7 @@ def _options(arguments: argparse.Namespace) -> "Options":
     from soma_action.app.session import Options
 
     given = {name: value for name, value in vars(arguments).items() if name in Options.__struct_fields__}
-    given.update(skip=tuple(given.get("skip", ())), plan=_plan(given.get("plan")))
+    given.update(skip=tuple(given.get("skip", ())), only=tuple(given.get("only", ())), plan=_plan(given.get("plan")))
     return Options(folder=Path.cwd(), **given)
 
 

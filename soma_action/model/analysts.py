@@ -9,6 +9,8 @@ from soma_action.model.findings import Category
 Severity = Literal["critical", "high", "medium", "low"]
 Author = Literal["built-in", "model"]
 """A calling agent counts as a model."""
+THE_CHANGE = "the change"
+"""The symbol of what is said of no one function or class."""
 
 
 class Prediction(Struct, frozen=True, kw_only=True):
@@ -43,3 +45,6 @@ class Comparison(Struct, frozen=True, kw_only=True, order=True):
     category: Category
     symbol: str
     result: Literal["confirmed risk", "contradicted claim", "gap", "answered"]
+    predicted: str = ""
+    claimed: str = ""
+    found: str = ""

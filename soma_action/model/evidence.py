@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from soma_action.model.analysts import Claim, Prediction
 from soma_action.model.findings import Check, Finding, Unmeasured
 
 MutantStatus = Literal["killed", "survived", "timeout", "crashed", "uncovered", "skipped"]
@@ -53,6 +54,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
     mutants: tuple[Mutant, ...] = ()
     passing_tests: dict[str, frozenset[str]] = {}
     """For each changed symbol, the tests that passed and ran it."""
+    predictions: tuple[Prediction, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    """With `predictions`, the plan's obligations and those of them that the spec check saw met."""
 
 
 class Crash(Struct, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from soma_action.model.analysts import Comparison
 from soma_action.model.evidence import CoverageTotals, Mutant, Skip, SuiteTotals
-from soma_action.model.findings import Finding, Unmeasured
+from soma_action.model.findings import Check, Finding, Unmeasured
 from soma_action.model.shards import Shard
 
 Verdict = Literal["PASS", "REVISE", "BLOCK"]
@@ -35,9 +35,13 @@ class Report(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     """Most severe first."""
     unmeasured: tuple[Unmeasured, ...] = ()
+    completed: tuple[Check, ...] = ()
     skipped: tuple[Skip, ...] = ()
+    ran_in_ci: bool = False
     tests: SuiteTotals | None = None
     coverage: CoverageTotals | None = None
+    passing_tests: dict[str, tuple[str, ...]] = {}
+    """For each changed symbol, up to 20 of the tests that passed and ran it."""
     mutation: Mutation = Mutation()
     comparison: tuple[Comparison, ...] = ()
     timings: dict[str, float] = {}

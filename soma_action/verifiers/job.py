@@ -2,12 +2,13 @@
 
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from soma_action.analysis.change import Change
+from soma_action.model.evidence import Crash, Outcome
 from soma_action.model.findings import Check
 from soma_action.model.settings import Settings
 from soma_action.model.shards import Shard
@@ -34,6 +35,8 @@ class Job:
     shard: Shard | None = None
     cache: bool = False
     progress: Callable[[str], None] = lambda _: None
+    outcomes: dict[Check, Outcome | Crash] = field(default_factory=dict)
+    """Of the checks that have finished, in the table's order."""
 
     @cached_property
     def reach(self) -> "Reach":
@@ -45,13 +48,7 @@ class Job:
 
     def command_for(self, check: Check) -> str:
         """Return the command that runs one check again, for findings that have no plainer proof."""
-        runs_tests = VERIFIERS[check].needs_tests
-        skipped = [
-            name
-            for name, other in VERIFIERS.items()
-            if name != check and (name != "tests" if runs_tests else name == "tests" or not other.needs_tests)
-        ]
-        return self.command("check", "--skip", ",".join(skipped), with_pytest_args=runs_tests)
+        return self.command("check", "--only", check, with_pytest_args=VERIFIERS[check].tests != "unused")
 
     def command(self, verb: str, *args: str, with_pytest_args: bool = True) -> str:
         """Return a Soma command that looks at the same change in the same way."""

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+from typing import get_args
 
 from msgspec import structs
 
 from soma_action.analysis.binding import Binder, digest
 from soma_action.analysis.change import Change
+from soma_action.app.bot.consulting import consult
 from soma_action.app.bot.context import Bot
 from soma_action.app.check import recheck, skips_of
 from soma_action.arbiter import unmeasured_findings, with_findings
@@ -18,7 +20,7 @@ from soma_action.github.events import QUEUE_ENTRY
 from soma_action.github.issues import plan_of
 from soma_action.github.pulls import Pull, authors_of
 from soma_action.model.errors import UserError
-from soma_action.model.findings import Finding, handle
+from soma_action.model.findings import Finding, Level, handle
 from soma_action.model.ledger import Item, Judged
 from soma_action.model.report import Report
 from soma_action.model.settings import Settings
@@ -27,6 +29,7 @@ from soma_action.report.text import one_line
 from soma_action.verifiers.job import Job
 
 MAX_FINDINGS = 2000
+_LEVELS = get_args(Level)
 _ID = re.compile(r"[0-9a-f]{6}")
 _RERUN = "Re-run the verify workflow, or push."
 
@@ -130,14 +133,20 @@ class Judge:
         settings = bot.policy(pull.base.ref)[0]
         own = recheck(Job(root=bot.scratch, change=change, settings=settings, plan=plan, workflow=workflow)).findings
         report = result if isinstance(result, Report) else _empty(change.base_commit, change.head_commit)
-        ours = {(each.id, each.check) for each in own}
-        findings = [*own, *(each for each in report.findings if (each.id, each.check) not in ours)]
+        # A test run can show a finding to be worse than it looks from git, but the report cannot talk one down.
+        ours = {(each.id, each.check): _LEVELS.index(each.level) for each in own}
+        theirs = [each for each in report.findings if _LEVELS.index(each.level) < ours.get((each.id, each.check), 9)]
+        worse = {(each.id, each.check) for each in theirs}
+        findings = [*theirs, *(each for each in own if (each.id, each.check) not in worse)]
         if isinstance(result, UserError):
             findings.append(_absence(result, again))
         elif not any(each.check == "tests" and each.level == "block" for each in findings):
             # A BLOCK keeps these out of the report, but a vote can clear that BLOCK.
             findings += unmeasured_findings(report.unmeasured, again)
-        placed = (each if binder.knows(each.path) else structs.replace(each, path=None, line=None) for each in findings)
+        report = with_findings(report, findings)
+        if isinstance(result, Report):
+            report = consult(bot, pull.number, change, plan, report, may_call=workflow is not None)
+        placed = (f if binder.knows(f.path) else structs.replace(f, path=None, line=None) for f in report.findings)
         report = bot.runner.redactor.report(with_findings(report, placed))
         shown = [each for n, each in enumerate(report.findings) if n < MAX_FINDINGS or each.level != "note"]
         return Case(report, {binder.item(each): each for each in shown})

@@ -1,6 +1,8 @@
 """A checkout of the base in which the tests can run."""
 
 import os
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from soma_action.system.git import Git
@@ -33,3 +35,17 @@ def check_out(root: Path, commit: str, folder: Path) -> None:
         is_ours_to_add = link.parent.is_dir() and link.parent.resolve().is_relative_to(folder)
         if is_ours_to_add and link.name not in _NOT_BUILD_OUTPUT and not os.path.lexists(link):
             link.symlink_to(root / path)
+
+
+def overlay(tree: Path, root: Path, paths: Iterable[str]) -> None:
+    """Make these paths of a checkout what they are in the work tree. Nothing is written through a link."""
+    for path in sorted(paths, key=lambda path: os.path.lexists(root / path)):
+        target, source = tree / path, root / path
+        if not target.parent.resolve().is_relative_to(tree.resolve()) or (source.is_dir() and not source.is_symlink()):
+            continue
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        target.unlink(missing_ok=True)
+        if os.path.lexists(source):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, target, follow_symlinks=False)

@@ -14,7 +14,7 @@ from soma_action.analysis.change import Change
 from soma_action.model.settings import Settings
 from soma_action.probe import journal
 from soma_action.probe.request import Request
-from soma_action.system.suite.checkout import check_out
+from soma_action.system.suite.checkout import check_out, overlay
 from soma_action.system.suite.conversation import Conversation, Preloaded
 from soma_action.system.suite.records import Lane, Record, Result
 from soma_action.system.suite.sandbox import Sandbox
@@ -39,6 +39,7 @@ class Runner:
         self._turn = threading.Lock()
         self._serving = threading.Lock()
         self._unsettled: list[str] = []
+        self._trees: dict[frozenset[str], Path] = {}
         self._background = ThreadPoolExecutor(1)
         self._first: Conversation | None = None
         self._baseline: Future[Record] = Future()
@@ -66,11 +67,14 @@ class Runner:
         """Run some of the baseline's tests again, or all, in a fresh interpreter."""
         return self._run_through(self._root, {} if tests is None else self._selection(tests))
 
-    def on_base(self, files: Iterable[str] | None, *, collect_only: bool = False) -> Record:
-        """Run the base's tests in these files, or all, on the base's code."""
+    def on_base(
+        self, files: Iterable[str] | None, *, collect_only: bool = False, but: frozenset[str] = frozenset()
+    ) -> Record:
+        """Run the tests in these files, or all, on the base, `but` with some changed paths as they are now."""
         self.settle()
-        change, tree = self._change, self._base_tree
+        change, tree = self._change, self._tree(but)
         edited = [(file.base, file.head) for file in change.python_files if file.base and file.head]
+        edited = [(base, head) for base, head in edited if head not in but]
         fields = {
             "base": str(tree),
             "args": self._base_args(tree),
@@ -212,13 +216,14 @@ class Runner:
             "memory": max(2 << 30, 4 * baseline.memory),
         }
 
-    @cached_property
-    def _base_tree(self) -> Path:
-        tree = Path(self.scratch, "base", self._root.name)
-        tree.parent.mkdir()
-        check_out(self._root, self._change.base_commit, tree)
-        (tree / self._settings.directory).mkdir(parents=True, exist_ok=True)
-        return tree
+    def _tree(self, but: frozenset[str]) -> Path:
+        if but not in self._trees:
+            tree = self._trees[but] = Path(self.scratch, f"base{len(self._trees) or ''}", self._root.name)
+            tree.parent.mkdir()
+            check_out(self._root, self._change.base_commit, tree)
+            overlay(tree, self._root, but)
+            (tree / self._settings.directory).mkdir(parents=True, exist_ok=True)
+        return self._trees[but]
 
     def _base_args(self, tree: Path) -> list[str]:
         """Leave out the arguments that name a test file which the base does not have yet."""

@@ -1,0 +1,43 @@
+"""Run one side's tests on the other side's code."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from soma_action.analysis.change import Change
+from soma_action.system.suite.records import Record
+from soma_action.verifiers.job import Job
+
+_PYTEST_SETTINGS = {
+    "pyproject.toml",
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "tox.ini",
+    "setup.cfg",
+}
+
+
+def old_tests_on_new_code(job: Job, files: Iterable[str] | None) -> Record:
+    """`files` are the base's test files, or None for all. They run with the base's fixtures and pytest settings."""
+    return _run(job, _paths(job.change, of_tests=False), None if files is None else frozenset(files))
+
+
+def new_tests_on_old_code(job: Job, files: Iterable[str] | None) -> Record:
+    return _run(job, _paths(job.change, of_tests=True), None if files is None else frozenset(files))
+
+
+def is_test_side(change: Change, path: str) -> bool:
+    side = change.head if path in change.head.paths else change.base
+    return side.role(path) == "test" or path.rpartition("/")[2] in _PYTEST_SETTINGS
+
+
+def _paths(change: Change, *, of_tests: bool) -> frozenset[str]:
+    paths = (path for file in change.files for path in (file.base, file.head) if path)
+    return frozenset(path for path in paths if is_test_side(change, path) == of_tests)
+
+
+@lru_cache(maxsize=8)
+def _run(job: Job, from_head: frozenset[str], files: frozenset[str] | None) -> Record:
+    assert job.suite
+    return job.suite.on_base(files, but=from_head)
