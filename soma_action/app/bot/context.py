@@ -35,7 +35,7 @@ class Bot:
     def __init__(self, environ: Mapping[str, str], runner: Runner, scratch: Path) -> None:
         name, token = required(environ, "GITHUB_REPOSITORY"), required(environ, "INPUT_GITHUB-TOKEN")
         server = required(environ, "GITHUB_SERVER_URL").rstrip("/")
-        self.runner, self.scratch = runner, scratch
+        self.environ, self.runner, self.scratch = environ, runner, scratch
         self.web_url = f"{server}/{name}"
         self.job = int(required(environ, "GITHUB_RUN_ID"))
         self.is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"
