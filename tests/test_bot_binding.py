@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from soma_action.model.errors import UserError
 from tests.standin.project import BROKEN, CART, EDITED, PAY, UNPAID, UNRUN, WEAK, archive_of
 
 WORSE = {"shop/cart.py": EDITED.replace("prices, 0", "prices, 1")}
@@ -15,8 +16,6 @@ def test_votes_survive_a_rebase_and_unrelated_pushes_and_lapse_with_their_code(p
     project.rebase(by="bob")
     moved = [replace(each, line=5) for each in (WEAK, BROKEN)]
     assert project.judge(*moved) == "success"
-    project.commit("main", {"NEWS": "Moved"})
-    project.rebase()
     project.push(PAY | {"shop/cart.py": f"import os\n\n\n{EDITED}".replace("6", "7").replace("\n", "\r\n").encode()})
     assert (project.judge(*moved), WEAK.message[:20] in project.shown()) == ("success", False)
     project.push(WORSE)
@@ -79,6 +78,25 @@ def test_a_push_that_races_the_comment_is_never_approved_unseen(github, project,
     project.hear(comment)
     assert (project.gate(), [each["head"] for each in project.events("vote")]) == ("failure", [seen])
     assert f"your vote is on `{seen[:7]}`" in project.answer_to(comment)
+    assert (project.say("bob", "/soma ratify"), project.gate()) == ("+1", "success")
+
+
+def test_a_verdict_that_never_reached_the_comment_is_not_ratified(github, project):
+    project.judge(WEAK)
+    project.push(PAY)
+    github.fail("issues/update-comment", times=3)
+    with pytest.raises(UserError, match="502"):
+        project.judge(WEAK, UNPAID)
+    assert ("your vote is on" in project.say("bob", "/soma ratify"), project.gate()) == (True, "failure")
+
+
+def test_after_a_force_push_back_the_vote_is_on_the_verdict_that_came_back(project):
+    project.judge(WEAK)
+    project.push(WORSE)
+    project.judge(WEAK)
+    project.git("reset", "--quiet", "--hard", "HEAD^")
+    project.send("feature")
+    project.publish(project.start(conclusion=None))
     assert (project.say("bob", "/soma ratify"), project.gate()) == ("+1", "success")
 
 

@@ -48,13 +48,25 @@ def test_each_failed_write_is_made_good_exactly_once(github, project, landed, st
     assert [len(project.events(kind)) for kind in ("seen", "verdict", "vote", "question")] == [1, 1, 1, 1]
 
 
-def test_a_veto_that_cannot_be_recorded_closes_the_gate_until_the_next_job(github, project):
+@pytest.mark.parametrize(("failing", "is_dropped"), [("git push", False), ("git push", True), ("pulls/get", False)])
+def test_a_veto_that_cannot_be_recorded_closes_the_gate_until_the_next_job(github, project, failing, is_dropped):
     project.judge()
-    github.fail("git push", times=3)
-    with pytest.raises(UserError, match="Could not write the ledger"):
-        project.say("bob", "/soma veto unsafe")
+    github.fail(failing, times=3 if failing == "git push" else 4)
+    veto = project.write("bob", "/soma veto unsafe")
+    with pytest.raises(UserError, match="502"):
+        project.sweep() if is_dropped else project.hear(veto)
     project.sweep()
     assert (project.states(), project.description()) == (["success", "error", "failure"], "BLOCK: vetoed by bob.")
+
+
+def test_an_answer_that_was_lost_is_given_by_a_later_job(github, project):
+    github.fail("issues/create-comment", times=3)
+    with pytest.raises(UserError, match="502"):
+        project.hear(comment := project.write("eve", "/soma veto no"))
+    github.wait(hours=3)
+    for _ in range(2):
+        project.sweep()
+        assert "needs write permission" in project.answer_to(comment)
 
 
 def test_a_report_that_github_fails_to_serve_is_fetched_by_the_next_job(github, project):

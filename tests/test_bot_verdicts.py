@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from soma_action.app.bot.display import MARKER
+from soma_action.app.bot.hearing import MARKER
 from soma_action.github import artifacts
 from soma_action.model.evidence import Skip
 from soma_action.model.findings import Unmeasured
@@ -82,7 +82,7 @@ def test_a_run_for_a_push_or_an_earlier_commit_is_left_alone(github, project):
     slow = project.verify()
     project.push(PAY)
     project.publish(slow)
-    assert github.writes() == []
+    assert (github.writes(), project.ledger_text()) == ([], "")
 
 
 @pytest.mark.parametrize(("findings", "marks"), [(51, 51), (500, 500), (2000, 500)])
@@ -210,6 +210,21 @@ def test_a_forged_report_cannot_reword_a_change_of_policy_and_a_vote_clears_it(p
     assert (project.say("bob", "/soma ratify"), project.gate()) == ("+1", "success")
     project.push({".soma/config.yml": "quorum: 1\nskip: tests"})
     assert project.judge() == "failure"
+
+
+def test_code_too_deep_to_read_still_gets_a_verdict_that_an_admin_can_act_on(project):
+    chain = "".join(f"    elif cents == {n}:\n        return {n}\n" for n in range(600))
+    project.push({"shop/pay.py": f"def pay(cents):\n    if not cents:\n        return 0\n{chain}"})
+    project.judge(replace(WEAK, path="shop/pay.py"))
+    project.say("ada", "/soma override too deep\n/soma ratify")
+    assert (len(project.events("verdict")), project.gate()) == (1, "success")
+
+
+def test_after_a_change_of_token_a_run_by_hand_signs_the_statuses_anew(github, project):
+    project.judge()
+    github.login = "our-app[bot]"
+    project.serve(project.event("workflow_dispatch", {}))
+    assert [each["creator"]["login"] for each in github.statuses[project.head()]][1:] == ["our-app[bot]"]
 
 
 def test_the_bot_runs_none_of_the_changes_code(project, tmp_path):

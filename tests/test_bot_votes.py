@@ -32,6 +32,7 @@ def test_who_may_not_vote_is_told_why_in_one_line(github, project):
         ("bob", "override please", "only an admin"),
         ("bob", "ratify 123abc", "has no finding `123abc`"),
         ("bob", f"ratify only {WEAK.id}", "put the ids before the reason"),
+        ("bob", f"ratify commit ({project.head()[:8]})", "put the commit before the reason"),
         ("bob", "ratfy", "Did you mean `/soma ratify`?"),
         ("bob", "withdraw", "you have no vote or veto"),
         ("bob", "restore it", "nothing to restore"),
@@ -78,6 +79,33 @@ def test_an_admin_can_override_a_missing_report_but_not_thereby_a_change_of_poli
     assert (project.say("bob", "/soma ratify"), project.gate()) == ("+1", "success")
 
 
+def test_an_override_is_for_one_missing_report_and_never_for_a_test_that_failed(project):
+    project.publish(project.start(conclusion="cancelled"))
+    assert (project.say("ada", "/soma override go"), project.gate()) == ("+1", "success")
+    project.publish(project.start(conclusion="cancelled"))
+    assert project.gate() == "error"
+    project.judge(FAILING)
+    project.publish(project.start(conclusion="cancelled"))
+    assert (project.say("ada", "/soma override go"), project.title()) == ("+1", "BLOCK")
+
+
+def test_a_team_that_cannot_be_read_lets_no_admin_ratify_their_own(project):
+    project.configure("voters: example/core")
+    project.judge(WEAK)
+    assert (project.say("ada", "/soma ratify"), project.gate()) == ("+1", "success")
+    project.push(PAY, by="ada")
+    project.judge(UNPAID)
+    assert ("someone else must vote" in project.say("ada", "/soma ratify"), project.gate()) == (True, "failure")
+
+
+def test_editing_a_command_that_has_counted_undoes_nothing_and_says_so(github, project):
+    project.judge(WEAK)
+    project.hear(comment := project.write("bob", "/soma ratify"))
+    comment |= {"body": "/soma veto oops", "updated_at": github.now()}
+    project.hear(comment, action="edited")
+    assert ("undoes nothing" in project.answer_to(comment), project.gate()) == (True, "success")
+
+
 def test_a_veto_outlasts_votes_pushes_and_its_own_comment(github, project):
     project.judge(WEAK)
     veto = project.write("bob", "/soma veto ask @security <b>first</b> <!-- soma:report -->")
@@ -91,12 +119,14 @@ def test_a_veto_outlasts_votes_pushes_and_its_own_comment(github, project):
     assert (project.say("bob", "/soma withdraw"), project.gate()) == ("+1", "success")
 
 
-def test_an_admin_lifts_one_veto_or_all(project):
+def test_an_admin_lifts_vetoes_one_at_a_time(project):
     project.judge()
     for login in ("bob", "carol", "dan"):
         project.write(login, "/soma veto no")
+    assert "several people have vetoed" in project.say("ada", "/soma withdraw bobb")
     assert "Still vetoed by `bob` and `dan`" in project.say("ada", "/soma withdraw @Carol")
-    assert (project.say("ada", "/soma withdraw"), project.states()) == ("+1", ["success", "failure", "success"])
+    assert "Still vetoed by `dan`" in project.say("ada", "/soma withdraw bob he is away")
+    assert (project.say("ada", "/soma withdraw"), project.gate()) == ("+1", "success")
 
 
 def test_withdrawing_takes_back_a_vote(project):

@@ -29,6 +29,8 @@ SHA = "4ead" * 10
         ("/soma dismiss 3f9a1c: vendored", {"verb": "dismiss", "ids": ("3f9a1c",), "reason": "vendored"}),
         ("/soma veto 3f9a1c is real", {"verb": "veto", "reason": "3f9a1c is real"}),
         ("/soma withdraw @Bob he is away", {"verb": "withdraw", "login": "bob", "reason": "he is away"}),
+        ("/soma ratify e2e tests cover it", {"reason": "e2e tests cover it"}),
+        ("**/soma: ratify**", {}),
         ("/soma", {"verb": "help"}),
     ],
 )
@@ -70,6 +72,8 @@ def test_what_is_quoted_or_is_no_command_does_not_count(body):
         ("/soma ratify 3f9a1", "mistyped id"),
         ("/soma ratify 3f9a1o fine", "mistyped id"),
         (f"/soma ratify {SHA} 4ead4ea", "one commit"),
+        ("<img src=x>\n/soma veto broken", "Put a blank line"),
+        ("/soma ratify\n3f9a1c, 77c0de", "on the command's line"),
         ("> quoted\n/soma ratify", "Put a blank line"),
         ("/soma help\n" * 21, "20 commands at most"),
     ],

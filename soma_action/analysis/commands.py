@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import get_args
 
 from markdown_it import MarkdownIt
@@ -13,12 +14,14 @@ from soma_action.model.votes import Command, Refused, Verb
 MAX_COMMANDS = 20
 
 _VERBS: dict[str, Verb] = {verb: verb for verb in get_args(Verb)}
-_COMMAND = re.compile(r"\s*/soma(?:\s+([\w-]*)[\s:,.!]*(.*))?", re.IGNORECASE)
+_COMMAND = re.compile(r"\s*/soma:?(?:\s+([\w-]*)[\s:,.!]*(.*))?", re.IGNORECASE)
 _QUOTING_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(/?)(?:blockquote|pre|code|q)\b", re.IGNORECASE | re.DOTALL)
+_QUOTED_HTML = re.compile(r"<!--.*?(?:-->|\Z)|<(blockquote|pre|code|q)\b.*?(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
+_ONLY_IDS = re.compile(r"(?:`?[0-9a-f]{6}\b`?[ ,]*)+", re.IGNORECASE)
 _WORD = re.compile(r"[\s,]*(?:(?:and|&)\s+)?[`#\[]*(\w+)(?![-/']?\w)[`\]]*[:.]?", re.IGNORECASE)
 _ID, _COMMIT = re.compile(r"[0-9a-f]{6}"), re.compile(r"(?=.*\d)[0-9a-f]{7,64}")
 # Taken for the start of a reason, a mistyped id would turn a vote on one finding into a vote on all.
-_MISTYPED_ID = re.compile(r"(?=.*\d)(?:[0-9a-f]{3,5}|[0-9a-f]*[g-z][0-9a-f]*)")
+_MISTYPED_ID = re.compile(r"(?=.*\d)(?:[0-9a-f]{5}|[0-9a-f]*[g-z][0-9a-f]*)")
 _LOGIN = re.compile(r"`?@([\w-]+)`?[\s:,]*(.*)")
 
 
@@ -35,15 +38,20 @@ def _command_lines(body: str) -> Iterator[tuple[str, str] | Refused]:
     typed, quoting = text.split("\n"), 0
     for block in MarkdownIt("commonmark").parse(text):
         if block.type == "html_block":
+            shown = _QUOTED_HTML.sub("", block.content)
+            if not quoting and any(line.lower().startswith("/soma ") for line in shown.split("\n")):
+                yield Refused("That line is part of the HTML above it. Put a blank line between them.")
             quoting = _still_quoting(quoting, block.content)
         elif block.type == "inline" and block.level > 1:
             # Markdown carries a quotation or a list item on into the next line, which few people expect.
             if block.map and any(line.lower().startswith("/soma ") for line in typed[slice(*block.map)]):
                 yield Refused("That line is part of the quotation or list above it. Put a blank line between them.")
         elif block.type == "inline":
-            for line in _lines(block.children or []):
+            lines = _lines(block.children or [])
+            for line, following in zip_longest(lines, lines[1:]):
                 if not quoting and line[0].type == "text" and (found := _COMMAND.fullmatch(_text(line))):
-                    yield found[1] or "", found[2] or ""
+                    is_cut = following and _ONLY_IDS.fullmatch(_text(following))
+                    yield Refused("Put the ids on the command's line.") if is_cut else (found[1] or "", found[2] or "")
                 quoting = _still_quoting(quoting, "".join(each.content for each in line if each.type == "html_inline"))
 
 
@@ -59,7 +67,7 @@ def _lines(tokens: list[Token]) -> list[list[Token]]:
     for token in tokens:
         if token.type in ("softbreak", "hardbreak"):
             lines.append([])
-        elif token.type != "text" or token.content:
+        elif not token.type.startswith(("strong_", "em_")) and (token.type != "text" or token.content):
             lines[-1].append(token)
     return [line for line in lines if line]
 
@@ -88,7 +96,7 @@ def _parsed(word: str, rest: str) -> Command | Refused:
             if commit:
                 return Refused("Name one commit at most.")
             commit = word
-        elif len(word) in range(3, 8) and _MISTYPED_ID.fullmatch(word):
+        elif len(word) in range(5, 8) and _MISTYPED_ID.fullmatch(word):
             return Refused(f"`{word}` looks like a mistyped id. An id has six hexadecimal digits.")
         else:
             break

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from soma_action.analysis.change import Change, Snapshot
 from soma_action.analysis.scopes import FunctionNode
-from soma_action.analysis.units import first_line, units_of
+from soma_action.analysis.units import Unit, first_line, units_of
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,18 @@ def touched_definitions(change: Change) -> list[Touched]:
     return found
 
 
+def _units(path: str, tree: ast.Module) -> list[Unit]:
+    try:
+        return units_of(path, tree)
+    except RecursionError:  # each `elif` of a long chain lies inside the one before
+        return []
+
+
 def versions_in(side: Snapshot, path: str | None) -> dict[str, Version]:
     """Definitions of one name, such as a property's getter and setter, are one, under the last of their nodes."""
     found: dict[str, Version] = {}
     if path and path.endswith(".py") and path in side.paths and (source := side.source(path)).tree:
-        for unit in units_of(path, source.tree):
+        for unit in _units(path, source.tree):
             if isinstance(node := unit.node, FunctionNode | ast.ClassDef):
                 lines = source.lines[first_line(node) - 1 : node.end_lineno]
                 text = "".join(line.rstrip("\r\n") + "\n" for line in lines)

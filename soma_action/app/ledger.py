@@ -33,6 +33,7 @@ class Ledger:
         self.tip: str | None = None
         self.checkpoints: list[Checkpoint] = []
         self.vouched_at: datetime | None = None
+        self.signer: str | None = None
         self.dockets: dict[int, Docket] = {}
         self._segments: Files = {}
         self._read: list[tuple[str, int]] = []
@@ -87,7 +88,7 @@ class Ledger:
         """Leave a checkpoint for what this job has recorded."""
         if self._unvouched:
             checkpoint, self._unvouched = structs.replace(self._unvouched, restored=restored), None
-            write_checkpoint(self._api, ANCHOR, checkpoint, self._web_url)
+            self.signer = write_checkpoint(self._api, ANCHOR, checkpoint, self._web_url)
             self.checkpoints.insert(0, checkpoint)
 
     def restore(self, closing: Callable[[str, int], Sequence[Event]]) -> None:

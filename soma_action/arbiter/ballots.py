@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal, Protocol, TypedDict
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from soma_action.arbiter.docket import Docket
 from soma_action.arbiter.standing import can_clear, electorates_of
@@ -33,6 +33,8 @@ class Speech(Struct, frozen=True):
     commands: tuple[Command | Refused, ...]
     is_bot: bool = False
     is_edited: bool = False
+    shown: datetime | None = None
+    """When the bot last wrote its report. A later verdict has not reached the comment, so it was not in sight."""
 
 
 class Stamp(TypedDict):
@@ -73,7 +75,7 @@ class Clerk:
 
     def _carry_out(self, command: Command | Refused, speech: Speech, stamp: Stamp) -> Event:
         if speech.is_edited:
-            raise Refused("An edited comment does not count. Post the command in a new one.")
+            raise Refused("An edited comment does not count, and undoes nothing. Post the command in a new one.")
         if speech.is_bot:
             raise Refused("A bot can give no command.")
         if isinstance(command, Refused):
@@ -91,10 +93,12 @@ class Clerk:
             raise Refused("The ledger is whole, so there is nothing to restore.")
         if verb == "veto":
             return Veto(reason=command.reason, **stamp)
-        return self._vote(verb, command, stamp)
+        return self._vote(verb, command, stamp, speech.shown)
 
     def _withdrawal(self, command: Command, stamp: Stamp) -> Withdrawal:
         by, vetoers = stamp["by"], [veto.by for veto in self._docket.vetoes]
+        if not command.login and (first := command.reason.lower().partition(" ")[0].strip("`,:.")) in vetoers:
+            command = structs.replace(command, login=first)
         has_voted = not command.login and any(vote.by == by for vote in self._docket.votes)
         if command.login and command.login not in vetoers:
             raise Refused("That person has no veto here.")
@@ -104,14 +108,16 @@ class Clerk:
             raise Refused("You have no vote or veto here.")
         if self._people.role(by) != "admin":
             raise Refused("Only the person who gave a veto, or an admin, can withdraw it.")
-        return Withdrawal(vetoes=(command.login,) if command.login else tuple(vetoers), reason=command.reason, **stamp)
+        if not command.login and len(vetoers) > 1:
+            raise Refused("Several people have vetoed. Name one: `/soma withdraw @LOGIN`.")
+        return Withdrawal(vetoes=(command.login or vetoers[0],), reason=command.reason, **stamp)
 
-    def _vote(self, choice: Choice, command: Command, stamp: Stamp) -> Vote:
+    def _vote(self, choice: Choice, command: Command, stamp: Stamp, shown: datetime | None) -> Vote:
         by = stamp["by"]
         is_admin = self._people.role(by) == "admin"
         if choice == "override" and not is_admin:
             raise Refused("Only an admin can override.")
-        verdict = self._in_sight(command, stamp["at"])
+        verdict = self._in_sight(command, stamp["at"], shown)
         items = _chosen(choice, command, verdict)
         electorates = {item: electorates_of(item, verdict, self._voters) for item in items if choice != "override"}
         every = {each for found in electorates.values() for each in found}
@@ -122,6 +128,9 @@ class Clerk:
             each: self._pool(each, authors) for each in every if is_admin and (each not in admitted or each.quorum > 1)
         }
         short = {each: pool for each, pool in pools.items() if len(pool) < each.quorum}
+        if by in authors and short and self._people.writers() - authors:
+            # A team that cannot be read may well have members, so it is no ground for an author's vote.
+            short = {each: pool for each, pool in short.items() if None not in map(self._people.members, each.teams)}
         if every and not (items := [item for item in items if {*electorates[item]} & {*admitted, *short}]):
             raise Refused(self._why_not(by in authors, every))
         return Vote(
@@ -135,8 +144,15 @@ class Clerk:
             **stamp,
         )
 
-    def _in_sight(self, command: Command, time: datetime) -> Judged:
-        if verdict := self._docket.shown_at(time, command.commit, command.ids):
+    def _in_sight(self, command: Command, time: datetime, shown: datetime | None) -> Judged:
+        heads = [each.head for each in self._docket.own_verdicts]
+        words = re.findall(r"\b[0-9a-f]{7,64}\b", command.reason.lower())
+        if not command.commit and any(head.startswith(word) for word in words for head in heads):
+            raise Refused(f"Put the commit before the reason, as in `/soma {command.verb} SHA reason`.")
+        docket = Docket(self._docket.pull, self._docket.events)
+        if shown and not command.commit:
+            docket.events = [each for each in docket.events if not (isinstance(each, Judged) and each.at > shown)]
+        if verdict := docket.shown_at(time, command.commit, command.ids):
             return verdict
         if command.commit:
             raise Refused(f"When you commented, `{command.commit}` did not name one commit with a verdict here.")

@@ -49,8 +49,9 @@ class Docket:
         return any((each.run, each.attempt) == (run, attempt) for each in self.verdicts)
 
     def has_heard(self, comment: int, *, edited: bool) -> bool:
-        said = [each for each in self.said if each.comment == comment]
-        return any(edited or not (isinstance(each, Refusal) and each.edited) for each in said)
+        """A comment as it was posted, and any edits of it, are heard apart."""
+        said = (each for each in self.events if isinstance(each, Said) and each.comment == comment)
+        return any(edited == (isinstance(each, Refusal) and each.edited) for each in said)
 
     def shown_at(self, time: datetime, commit: str | None = None, ids: Iterable[str] = ()) -> Judged | None:
         """Return the verdict that someone who commented at `time` had in sight, on `commit` if they named one."""
@@ -59,6 +60,8 @@ class Docket:
         if commit and len({each.head for each in named}) > 1:  # a short prefix can be ground
             return None
         settled = [each for each in named if each.at <= time - SETTLING]
+        then = Docket(self.pull, (each for each in self.events if each.at <= time - SETTLING)).current
+        settled += [then] if then in settled and then else []  # a force push can bring an older verdict back
         # To name an id that the older verdict lacks is to have seen a newer one.
         choices = [*settled[-1:], *(each for each in named if each.at > time - SETTLING)]
         knowing = [each for each in choices if {item.id for item in each.items}.issuperset(ids)]

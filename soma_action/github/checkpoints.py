@@ -25,7 +25,10 @@ def read_checkpoints(api: Api, anchor: str, most: int) -> tuple[list[Checkpoint]
     return found, newest
 
 
-def write_checkpoint(api: Api, anchor: str, checkpoint: Checkpoint, web_url: str) -> None:
+def write_checkpoint(api: Api, anchor: str, checkpoint: Checkpoint, web_url: str) -> str | None:
+    """Return the login that we write as. No route tells a token its own name, but what it writes is signed with it."""
     context = f"{_CONTEXT}{checkpoint.count // _EVENTS_PER_CONTEXT}"
     description = f"{checkpoint.count} {checkpoint.digest}{' restored' * checkpoint.restored}"
-    set_status(api, anchor, context, "success", description, f"{web_url}/commit/{checkpoint.commit}", is_new=True)
+    url = f"{web_url}/commit/{checkpoint.commit}"
+    creator = set_status(api, anchor, context, "success", description, url, is_new=True)[0].creator
+    return creator.login if creator else None

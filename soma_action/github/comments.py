@@ -15,6 +15,7 @@ class Comment(Struct, frozen=True, kw_only=True):
     body: str | None = ""
     created_at: datetime
     updated_at: datetime
+    reactions: dict[str, int | str] = {}
 
 
 class Conversation:

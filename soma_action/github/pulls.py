@@ -77,11 +77,12 @@ def pulls_from(api: Api, source: Source, branch: str, head: str) -> list[Pull]:
     return [pull for pull in listed if pull.head.sha == head and pull.head.repo and pull.head.repo.id == source.id]
 
 
-def authors_of(api: Api, pull: Pull) -> set[str]:
-    """Pressing "Update branch" makes nobody an author."""
-    names = {pull.user.name} if pull.user else set()
+def authors_of(api: Api, pull: Pull) -> tuple[set[str], list[str]]:
+    """Return the opener and the commits' authors, and their committers in order. "Update branch" makes neither."""
+    authors, committers = {pull.user.name} if pull.user else set(), []
     for commit in api.pages(f"pulls/{pull.number}/commits", _Commit, _NEED):
         author, committer = (each.login.lower() if each else "" for each in (commit.author, commit.committer))
         if len(commit.parents) < 2 or committer != _WEB_COMMITTER:
-            names |= {author, committer}
-    return names - {"", _WEB_COMMITTER}
+            authors.add(author)
+            committers.append("" if committer == _WEB_COMMITTER else committer)
+    return authors, committers

@@ -13,6 +13,7 @@ from soma_action.github.people import Account
 from soma_action.report.text import one_line
 
 GATE = "soma/verdict"
+ACTIONS_BOT = "github-actions[bot]"
 _MAX_DESCRIPTION = 140
 _FOUR_BYTE = re.compile("[\U00010000-\U0010ffff]")
 

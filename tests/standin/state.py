@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import time
 import zipfile
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
@@ -67,12 +68,16 @@ class State:
         self.pulls, self.runs, self.archives, self.check_runs = {}, {}, {}, {}
         self.artifacts, self.comments, self.statuses = defaultdict(list), defaultdict(list), defaultdict(list)
         self.reactions = defaultdict(set)
-        self.clock = datetime(2027, 1, 1, tzinfo=UTC)
+        self._start, self._started = datetime(2027, 1, 1, tzinfo=UTC), time.monotonic()
         self._url = f"{self.api_url}/repos/{REPOSITORY}"
         self._ticks = itertools.count(100)
 
+    @property
+    def clock(self):
+        return (self._start + timedelta(seconds=time.monotonic() - self._started)).replace(microsecond=0)
+
     def wait(self, **span):
-        self.clock += timedelta(**span)
+        self._start += timedelta(**span)
 
     def now(self):
         self.wait(seconds=1)
@@ -152,7 +157,7 @@ class State:
     @operation("pulls/list-commits", "pull-requests:read")
     def _list_commits(self, values, _):
         pull = self.pulls[int(values["pull_number"])]
-        log = git(self.bare, "log", "--format=%an %cn %P", f"{pull['base']['ref']}..{pull['head']['sha']}")
+        log = git(self.bare, "log", "--reverse", "--format=%an %cn %P", f"{pull['base']['ref']}..{pull['head']['sha']}")
         return 200, [
             {"author": account(author), "committer": account(committer), "parents": [{"sha": sha} for sha in parents]}
             for author, committer, *parents in map(str.split, log.splitlines())
@@ -198,7 +203,8 @@ class State:
 
     @operation("issues/list-comments", "pull-requests:read")
     def _list_comments(self, values, _):
-        return 200, self.comments[int(values["issue_number"])]
+        comments = self.comments[int(values["issue_number"])]
+        return 200, [each | {"reactions": {"+1": len(self.reactions[each["id"]])}} for each in comments]
 
     @operation("issues/create-comment", "pull-requests:write")
     def _create_comment(self, values, comment):

@@ -39,6 +39,7 @@ class Bot:
         self.web_url = f"{server}/{name}"
         self.job = int(required(environ, "GITHUB_RUN_ID"))
         self.is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"
+        self.is_by_hand = environ.get("GITHUB_EVENT_NAME") == "workflow_dispatch"
         self.workflow = given(environ, "workflow").rpartition("/")[2] or "soma-verify.yml"
         self.api = Api(token, required(environ, "GITHUB_API_URL"), name)
         self.people = People(self.api)

@@ -1,10 +1,11 @@
 """Show where pull requests stand: the status first, since it is the gate, then the comment and the check run."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from soma_action.analysis.binding import digest
 from soma_action.app.bot.context import Bot
-from soma_action.app.bot.hearing import answer
+from soma_action.app.bot.hearing import MARKER, answer
 from soma_action.app.bot.judging import Judge
 from soma_action.arbiter import with_findings
 from soma_action.arbiter.standing import standing_of, worst
@@ -18,7 +19,6 @@ from soma_action.report import markdown
 from soma_action.report.annotations import annotations
 from soma_action.report.standing import Overview, headline, overview
 
-MARKER = "<!-- soma:report -->"
 _STATES: dict[State, statuses.StatusState] = {
     "BLOCK": "failure",
     "no verdict": "error",
@@ -32,7 +32,7 @@ _MOST_ROUNDS = 30
 class Display:
     def __init__(self, bot: Bot, judge: Judge) -> None:
         self._bot, self._judge = bot, judge
-        self._login = "github-actions[bot]"
+        self._login = statuses.ACTIONS_BOT
         self._written: dict[str, Standing] = {}
 
     def show(self, pulls: Sequence[Pull], heads: Sequence[str]) -> None:
@@ -79,10 +79,14 @@ class Display:
 
     def _status(self, head: str, standing: Standing, *, is_shared: bool) -> None:
         text = f"#{standing.pull}: " * is_shared + headline(standing)
-        status, is_new = statuses.set_status(
-            self._bot.api, head, statuses.GATE, _STATES[standing.state], text, self._url(standing)
+        bot = self._bot
+        write = partial(
+            statuses.set_status, bot.api, head, statuses.GATE, _STATES[standing.state], text, self._url(standing)
         )
-        # No route tells a job's token or an App's token its own name, but what it writes is signed with it.
+        # After a change of token, a status under the old name may no longer satisfy the branch's rule.
+        status, is_new = write(is_new=bot.is_by_hand)
+        if status.creator and bot.ledger.signer not in (None, status.creator.login):
+            status, is_new = write(is_new=True)
         self._login = status.creator.login if status.creator else self._login
         if is_new or self._bot.is_rerun or head in self._written:
             self._written[head] = standing

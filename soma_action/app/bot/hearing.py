@@ -1,6 +1,7 @@
 """Read the commands in a pull request's comments, and answer them."""
 
 import re
+from datetime import timedelta
 from itertools import groupby
 
 from msgspec import structs
@@ -17,9 +18,11 @@ from soma_action.model.votes import Command, Refused
 from soma_action.report import replies
 from soma_action.report.text import one_line
 
+MARKER = "<!-- soma:report -->"
 MAX_REASON = 300
 MAX_COMMENTS = 40
 """That one job makes up for others. Its own is always heard."""
+_OVERDUE, _GIVEN_UP = timedelta(minutes=10), timedelta(days=1)
 _ABSOLUTE_PATH = re.compile(r"(?<![\w/:.~])(?:~|[A-Za-z]:|file:/+)?(?:[/\\][^\s/\\`]+)+(?=[/\\][^\s/\\])")
 
 
@@ -31,6 +34,10 @@ def unheard(bot: Bot, pull: int, trigger: Comment | None) -> list[Speech]:
     """`trigger` is a new comment as its event has it, which stands even if it has since been edited or deleted."""
     comments = {each.id: each for each in bot.conversation(pull).comments} | ({trigger.id: trigger} if trigger else {})
     docket, found = bot.ledger.docket(pull), []
+    reports = (
+        each for each in comments.values() if each.user and each.user.is_bot and (each.body or "").startswith(MARKER)
+    )
+    shown = max((each.updated_at for each in reports), default=None)
     for comment in comments.values():
         is_edited = comment is not trigger and comment.updated_at != comment.created_at
         # Our comments repeat a report's words, and with a personal token they bear a voter's name.
@@ -39,20 +46,27 @@ def unheard(bot: Bot, pull: int, trigger: Comment | None) -> list[Speech]:
             continue
         if commands := tuple(_fit_to_keep(bot, each) for each in commands_in(comment.body or "")):
             user, at = comment.user, comment.created_at
-            found.append(Speech(comment.id, user.name, at, commands, is_bot=user.is_bot, is_edited=is_edited))
+            found.append(Speech(comment.id, user.name, at, commands, user.is_bot, is_edited, shown))
     return [each for n, each in enumerate(found) if n < MAX_COMMENTS or (trigger and each.comment == trigger.id)]
 
 
 def answer(bot: Bot, judge: Judge, pull: Pull, login: str) -> None:
-    """The job that recorded a command answers it, so that no two do."""
+    """The job that recorded a command answers it, so that no two do. Another steps in once that is overdue."""
     docket, conversation = bot.ledger.docket(pull.number), bot.conversation(pull.number)
-    for comment, group in groupby((each for each in docket.said if each.job == bot.job), lambda each: each.comment):
+    bare = {each.id for each in conversation.comments if not each.reactions.get("+1")}
+    now = bot.api.now()
+
+    def is_due(said: Said) -> bool:
+        is_overdue = now - _GIVEN_UP < said.at < now - _OVERDUE and said.comment in bare
+        return said.job == bot.job or (is_overdue and not conversation.ours(reply_marker(said.comment), login))
+
+    for comment, group in groupby([*filter(is_due, docket.said)], lambda each: each.comment):
         said = list(group)
         with bot.noting_failure():
-            if not any(isinstance(each, Refusal) for each in said):
-                conversation.react(comment)
             if parts := [part for each in said for part in _reply(bot, judge, pull, each)]:
                 conversation.put(reply_marker(comment), replies.joined(parts), login, is_contested=False)
+            if not any(isinstance(each, Refusal) for each in said):
+                conversation.react(comment)
 
 
 def _reply(bot: Bot, judge: Judge, pull: Pull, said: Said) -> list[str]:

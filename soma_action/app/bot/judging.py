@@ -1,6 +1,7 @@
 """From a verify run's report, which may be forged, to a verdict that the ledger can hold."""
 
 import re
+import traceback
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
@@ -31,6 +32,8 @@ from soma_action.verifiers.job import Job
 MAX_FINDINGS = 2000
 _LEVELS = get_args(Level)
 _ID = re.compile(r"[0-9a-f]{6}")
+_NO_REPORT = handle("bot", "no report")
+_MOST_PATHS = 200
 _RERUN = "Re-run the verify workflow, or push."
 
 
@@ -66,11 +69,23 @@ class Judge:
                 return None
             bot.runner.warning(f"No verdict. {one_line(result.problem)} {result.remedy}")
         binder = Binder(change, partial(bot.remote.edits, change), plan)
-        case = self._case(pull, change, binder, result, run.path.partition("@")[0])
-        self._cases[pull.number, run.id, run.run_attempt] = case
+        try:
+            case = self._case(pull, change, binder, result, run.path.partition("@")[0])
+        except UserError:
+            raise
+        except Exception as error:  # on record, an admin can override it
+            bot.runner.warning(traceback.format_exc())
+            result = UserError(f"The bot crashed on this change ({type(error).__name__}).", "Please report this.")
+            absence = _absence(result, change.base_commit)
+            case = Case(_empty(change.base_commit, change.head_commit), {binder.item(absence): absence})
+        items = tuple(case.findings)
+        if isinstance(result, UserError):
+            items = self._without_report(pull, run, items, is_queued=bool(entry))
+        else:
+            self._cases[pull.number, run.id, run.run_attempt] = case
         touched = sorted({path for file in change.files for path in (file.base, file.head) if path}, reverse=True)
-        is_placeless = any(not item.path for item in case.findings)
-        shards = {bot.voters(pull.base.ref)(path): path for path in touched if is_placeless}
+        touched = touched if any(not item.path for item in items) else []
+        paths = {*touched[:_MOST_PATHS], *{bot.voters(pull.base.ref)(path): path for path in touched}.values()}
         edits = digest(bot.remote.edits(change, None, context=0))
         return Judged(
             pull=pull.number,
@@ -84,10 +99,10 @@ class Judge:
             run=run.id,
             attempt=run.run_attempt,
             started=run.run_started_at,
-            items=tuple(case.findings),
+            items=items,
             problem=_in_our_words(result) if isinstance(result, UserError) else None,
-            authors=self._authors(pull, edits) if case.findings else (),
-            paths=tuple(sorted(path.encode(errors="replace").decode() for path in shards.values())),
+            authors=self._authors(pull, edits) if items else (),
+            paths=tuple(sorted(path.encode(errors="replace").decode() for path in paths)),
             queued=pull.head.sha if entry else None,
         )
 
@@ -106,8 +121,8 @@ class Judge:
                 )
                 result = result if isinstance(result, UserError) else _malformed(result, change) or result
                 found = self._case(pull, change, binder, result, None)
-            except UserError as error:
-                self._bot.runner.warning(f"Some findings are shown without their text. {error.problem}")
+            except Exception as error:  # the ledger has all that the gate needs
+                self._bot.runner.warning(f"Some findings are shown without their text. {error}")
             texts = {item.digest: finding for item, finding in found.findings.items()}
             findings = {
                 item: structs.replace(texts.get(item.digest) or _stub(item, verdict), level=item.level)
@@ -139,7 +154,7 @@ class Judge:
         worse = {(each.id, each.check) for each in theirs}
         findings = [*theirs, *(each for each in own if (each.id, each.check) not in worse)]
         if isinstance(result, UserError):
-            findings.append(_absence(result, again))
+            findings.append(_absence(result, change.base_commit))
         elif not any(each.check == "tests" and each.level == "block" for each in findings):
             # A BLOCK keeps these out of the report, but a vote can clear that BLOCK.
             findings += unmeasured_findings(report.unmeasured, again)
@@ -147,16 +162,30 @@ class Judge:
         if isinstance(result, Report):
             report = consult(bot, pull.number, change, plan, report, may_call=workflow is not None)
         placed = (f if binder.knows(f.path) else structs.replace(f, path=None, line=None) for f in report.findings)
-        report = bot.runner.redactor.report(with_findings(report, placed))
+        report = bot.runner.redactor.masked(with_findings(report, placed))
         shown = [each for n, each in enumerate(report.findings) if n < MAX_FINDINGS or each.level != "note"]
         return Case(report, {binder.item(each): each for each in shown})
 
+    def _without_report(
+        self, pull: Pull, run: runs.Run, items: tuple[Item, ...], *, is_queued: bool
+    ) -> tuple[Item, ...]:
+        """An override is for one run, and the queue's after it. Losing a report does not mend a failing test."""
+        docket = self._bot.ledger.docket(pull.number)
+        own = docket.current if is_queued else None
+        salt = str((own.run, own.attempt) if own else (run.id, run.run_attempt))
+        earlier = [each for each in docket.own_verdicts if each.head == pull.head.sha][-1:]
+        failing = (item for each in earlier for item in each.items if item.lock == "failing test")
+        salted = (structs.replace(i, digest=digest(i.digest, salt)) if i.id == _NO_REPORT else i for i in items)
+        return (*salted, *failing)
+
     def _authors(self, pull: Pull, change: str) -> tuple[str, ...]:
-        """Whoever only rebases a change has not committed to it."""
-        last = self._bot.ledger.docket(pull.number).own_verdicts[-1:]
-        if last and last[0].change == change and last[0].authors:
-            return last[0].authors
-        return tuple(sorted(authors_of(self._bot.api, pull)))
+        """To rebase is to become every commit's committer, so a committer counts only with a change to the diff."""
+        last = next(reversed(self._bot.ledger.docket(pull.number).own_verdicts), None)
+        if last and last.change == change and last.authors:
+            return last.authors
+        authors, committers = authors_of(self._bot.api, pull)
+        pushers = committers if not last else committers[-1:] if last.change != change else []
+        return tuple(sorted({*authors, *pushers, *(last.authors if last else ())} - {""}))
 
 
 def _malformed(report: Report, change: Change) -> UserError | None:
@@ -195,9 +224,9 @@ def _empty(base: str, head: str) -> Report:
     return Report(verdict="PASS", reason="Nothing is left to revise.", base=base, head=head)
 
 
-def _absence(error: UserError, again: str) -> Finding:
+def _absence(error: UserError, base: str) -> Finding:
     return Finding(
-        id=handle("bot", "no report"),
+        id=_NO_REPORT,
         check="tests",
         category="verifier_error",
         level="block",
@@ -206,11 +235,13 @@ def _absence(error: UserError, again: str) -> Finding:
         symbol=None,
         message=_in_our_words(error),
         fix=error.remedy,
-        reproduce=again,
+        reproduce=f"soma check --base {base[:12]}",
     )
 
 
 def _stub(item: Item, verdict: Judged) -> Finding:
+    if verdict.problem and item.id == _NO_REPORT:
+        return _absence(UserError(verdict.problem, f"The run's log says more. {_RERUN}"), verdict.base)
     return Finding(
         id=item.id,
         check=item.check,

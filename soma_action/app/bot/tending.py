@@ -8,6 +8,7 @@ from msgspec import structs
 from soma_action.analysis.binding import digest
 from soma_action.app.bot.context import Bot
 from soma_action.app.bot.display import Display
+from soma_action.app.bot.gates import closing_on_failure, known_heads
 from soma_action.app.bot.hearing import unheard
 from soma_action.app.bot.judging import Judge
 from soma_action.arbiter.ballots import Clerk, Speech
@@ -25,17 +26,23 @@ def tend(bot: Bot, pulls: Sequence[Pull], *, run: runs.Run | None = None, commen
     left = [state.head for pull in pulls if isinstance(state := ledger.docket(pull.number).state, Seen)]
     heads = list(dict.fromkeys([*(pull.head.sha for pull in pulls), *left]))
     others = {number for head in heads for number in bot.sharing(head)} - {pull.number for pull in pulls}
-    everyone = [*pulls, *_existing(bot, sorted(others))]
-    try:
-        ledger.record(lambda: [event for pull in everyone for event in _news(bot, pull)])
-        for pull in (pull for pull in pulls if pull.is_open):
-            for each in [run] if run else _runs_of(bot, pull):
-                _record_verdict(bot, judge, pull, each)
-        for pull in pulls:
-            ledger.record(partial(_hear, bot, pull, unheard(bot, pull.number, comment)))
-    finally:
-        ledger.vouch()
-    Display(bot, judge).show(pulls, heads)
+
+    def gates() -> list[str]:
+        found = [head for pull in pulls if pull.is_open for head in (pull.head.sha, *known_heads(bot, pull.number))]
+        return [*found, *([run.head_sha] if run else [])]
+
+    with closing_on_failure(bot, gates):
+        try:
+            everyone = [*pulls, *_existing(bot, sorted(others))]
+            ledger.record(lambda: [event for pull in everyone for event in _news(bot, pull)])
+            for pull in (pull for pull in pulls if pull.is_open):
+                for each in [run] if run else _runs_of(bot, pull):
+                    _record_verdict(bot, judge, pull, each)
+            for pull in pulls:
+                ledger.record(partial(_hear, bot, pull, unheard(bot, pull.number, comment)))
+        finally:
+            ledger.vouch()
+        Display(bot, judge).show(pulls, heads)
 
 
 def _existing(bot: Bot, numbers: Sequence[int]) -> list[Pull]:
