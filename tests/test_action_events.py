@@ -98,5 +98,5 @@ def test_the_plan_has_what_can_be_read_and_a_warning_for_the_rest():
         unread = description_now(Proposal(head=HEAD, base=BASE, description="Old", pull=13), api, warnings.append)
         server.shutdown()
     assert unread == "Old"
-    assert plan == "Cap the cart\n\nFixes #3, fixes #4\n\nToo many items\n"
+    assert plan == "Cap the cart\n\nFixes #3, fixes #4\n\n# Linked issue: Too many items\n"
     assert ["issue #4" in warning and "issues: read" in warning for warning in warnings] == [True]

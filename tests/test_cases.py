@@ -9,7 +9,11 @@ import pytest
 
 from tests.cases import run_cases
 
-CASES = [case for name in ("core", "shapes") for case in run_cases.load(Path(__file__).parent / f"cases/{name}.toml")]
+CASES = [
+    case
+    for name in ("core", "shapes", "claims")
+    for case in run_cases.load(Path(__file__).parent / f"cases/{name}.toml")
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])

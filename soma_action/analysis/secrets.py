@@ -3,14 +3,13 @@
 import base64
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
 
-from soma_action.model.report import Report
-
 MASK = "***"
+T = TypeVar("T", bound=msgspec.Struct)
 
 _SECRET_NAME = re.compile(
     r"TOKEN(?!IZ)|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|COOKIE"
@@ -65,8 +64,8 @@ class Redactor:
             shown_from = max(shown_from, end)
         return MASK.join([*kept, text[shown_from:]])
 
-    def report(self, report: Report) -> Report:
-        return msgspec.convert(self._value(msgspec.to_builtins(report)), Report)
+    def masked(self, value: T) -> T:
+        return msgspec.convert(self._value(msgspec.to_builtins(value)), type(value))
 
     def _value(self, value: Any) -> Any:
         match value:

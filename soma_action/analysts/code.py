@@ -7,7 +7,7 @@ from soma_action.model.analysts import THE_CHANGE, Citation, Claim
 from soma_action.model.findings import Category, Check
 from soma_action.model.views import CodeView, Excerpt
 
-_SETTLED_BY: dict[Category, Check] = {
+SETTLED_BY: dict[Category, Check] = {
     "contract_drift": "call-graph",
     "dead_code": "call-graph",
     "missing_wire": "call-graph",
@@ -33,7 +33,7 @@ def claims(view: CodeView) -> list[Claim]:
 
 
 def _grounds(excerpt: Excerpt, view: CodeView) -> Iterator[tuple[Category, tuple[Citation, ...]]]:
-    for category, check in _SETTLED_BY.items():
+    for category, check in SETTLED_BY.items():
         if check in view.completed:
             yield category, (Citation(kind="check", name=check),)
     if excerpt.passing_tests:

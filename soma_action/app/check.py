@@ -23,6 +23,7 @@ from soma_action.model.settings import Settings
 from soma_action.verifiers.table import VERIFIERS
 
 if TYPE_CHECKING:
+    from soma_action.app.analysts import Answers
     from soma_action.verifiers.job import Job
 
 _ON_REQUEST = "skipped on request"
@@ -35,12 +36,23 @@ def check(options: Options, progress: Progress) -> Report:
     skips = skips_of(change, session.settings)
     timings: dict[str, float] = {}
     outcomes: dict[Check, Outcome | Crash] = {}
+    answers: Answers = [], []
+    if options.predictions is not None or options.claims is not None:
+        from soma_action.app.analysts import read_answers
+
+        answers = read_answers(change, options.plan, options.predictions, options.claims)
     # Without a test run, `tests` can still compile the changed files.
     if wanted := [name for name in VERIFIERS if name not in skips or (name, skips[name]) == ("tests", _ON_REQUEST)]:
         with session.job(run_tests="tests" not in skips) as job:
             outcomes = _run_checks(job, wanted, timings)
     evidence = Evidence(outcomes=outcomes, skipped=tuple(Skip(check=name, reason=why) for name, why in skips.items()))
-    report = Redactor(os.environ).report(arbitrate(evidence, base=change.base_commit, head=change.head_commit))
+    report = arbitrate(evidence, base=change.base_commit, head=change.head_commit)
+    report = structs.replace(report, ran_in_ci=os.environ.get("CI", "").lower() not in ("", "0", "false"))
+    if isinstance(obligations := outcomes.get("spec"), Outcome):
+        from soma_action.app.analysts import with_analysts
+
+        report = with_analysts(report, change, options.plan, obligations, answers)
+    report = Redactor(os.environ).masked(report)
     timings["total"] = time.perf_counter() - started
     return structs.replace(
         report, shard=options.shard, timings={name: round(each, 3) for name, each in timings.items()}

@@ -30,6 +30,9 @@ class Options(Struct, frozen=True, kw_only=True):
     base: str | None = None
     python: Path | None = None
     plan: str = ""
+    predictions: bytes | None = None
+    claims: bytes | None = None
+    """With `predictions`, a calling agent's answers to the two views."""
     directory: str | None = None
     mutants: Literal["smart", "all"] | None = None
     budget: float | None = None

@@ -33,7 +33,7 @@ def verify(environ: Mapping[str, str], runner: Runner, *, host: bool) -> int:
         runner.redactor = Redactor(environ, step.tokens)
         description, plan = _plan(proposal, environ, runner)
         with runner.quoting() as say:
-            report = runner.redactor.report(step.judge(plan, say, host=host))
+            report = runner.redactor.masked(step.judge(plan, say, host=host))
             report = structs.replace(report, plan=digest(description))
             say(terminal.render(report, color=True))
     finally:

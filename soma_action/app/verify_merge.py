@@ -28,7 +28,7 @@ def merge_shards(environ: Mapping[str, str], runner: Runner) -> int:
         raise UserError(f"There is no shard's report in {name}.", "The logs of the shards' jobs say why each stopped.")
     if len(files) > MAX_SHARDS:
         raise UserError(f"There are more than {MAX_SHARDS} reports in {name}.", _ONLY_SHARDS)
-    report = runner.redactor.report(merge([_read_shard(file, folder, head) for file in files]))
+    report = runner.redactor.masked(merge([_read_shard(file, folder, head) for file in files]))
     with runner.quoting() as say:
         say(terminal.render(report, color=True))
     return announce(report, report_file, failing, environ, runner)

@@ -65,7 +65,8 @@ def _confirmed_risk(prediction: Prediction, proof: Finding) -> Finding | None:
     """Say it again only if that raises the level. A model's choice of severity cannot turn a note into a BLOCK."""
     blocks = prediction.severity == "critical" and (prediction.author == "built-in" or proof.level != "note")
     level: Level = "block" if blocks else "revise"
-    if _LEVELS.index(level) >= _LEVELS.index(proof.level):
+    is_a_guess = (prediction.author, prediction.severity) == ("built-in", "low")  # from the outline alone
+    if is_a_guess or _LEVELS.index(level) >= _LEVELS.index(proof.level):
         return None
     risk = f"a {prediction.severity} risk in `{prediction.symbol}`"
     return structs.replace(

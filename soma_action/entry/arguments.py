@@ -21,26 +21,32 @@ def parse(argv: list[str]) -> argparse.Namespace:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog)
 
     check = command("check", "judge the work tree against its base", f"Arguments after `--` go to pytest. {_STATUSES}")
-    _add_change_options(check)
-    check.add_argument("--plan", type=Path, metavar="FILE", help="what the change claims to do")
-    check.add_argument(
-        "--mutants", choices=["smart", "all"], type=str.lower, help="`smart` drops arid mutants (default)"
-    )
-    check.add_argument("--jobs", type=_count, metavar="N", help="mutants to run at once (default: one a processor)")
-    check.add_argument("--budget", type=_seconds, metavar="SECONDS", help="time for mutants (default: 600)")
+    views = command("views", "write what each analyst may see, for an agent to answer")
+    for each in (check, views):
+        _add_change_options(each)
+        each.add_argument("--plan", type=Path, metavar="FILE", help="what the change claims to do")
+        each.add_argument(
+            "--mutants", choices=["smart", "all"], type=str.lower, help="`smart` drops arid mutants (default)"
+        )
+        each.add_argument("--jobs", type=_count, metavar="N", help="mutants to run at once (default: one a processor)")
+        each.add_argument("--budget", type=_seconds, metavar="SECONDS", help="time for mutants (default: 600)")
+        each.add_argument("--no-cache", dest="cache", action="store_false", help="reuse no result of an earlier run")
+        each.add_argument(
+            "--skip", type=_checks, action="extend", default=[], metavar="CHECK[,CHECK]", help="checks to leave out"
+        )
+        each.add_argument(
+            "--only",
+            type=_checks,
+            action="extend",
+            default=[],
+            metavar="CHECK[,CHECK]",
+            help="checks to run, and no others",
+        )
     check.add_argument("--shard", type=_shard, metavar="I/N", help="run one part of the mutants, for `soma merge`")
-    check.add_argument("--no-cache", dest="cache", action="store_false", help="reuse no result of an earlier run")
-    check.add_argument(
-        "--skip", type=_checks, action="extend", default=[], metavar="CHECK[,CHECK]", help="checks to leave out"
-    )
-    check.add_argument(
-        "--only",
-        type=_checks,
-        action="extend",
-        default=[],
-        metavar="CHECK[,CHECK]",
-        help="checks to run, and no others",
-    )
+    check.add_argument("--predictions", type=Path, metavar="FILE", help="an agent's answer to the spec view")
+    check.add_argument("--claims", type=Path, metavar="FILE", help="an agent's answer to the code view")
+    views.add_argument("--out", type=Path, metavar="DIR", help="where they go (default: a new temporary folder)")
+    views.add_argument("--view", choices=["spec", "code"], type=str.lower, help="write only this one")
 
     merge = command("merge", "join the JSON reports of a change's shards", _STATUSES)
     merge.add_argument("reports", type=Path, nargs="+", metavar="REPORT")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from soma_action.model.report import Report
 
 _WRONG_USAGE, _OUR_FAULT = 2, 3
-_MAX_PLAN_BYTES = 1 << 20
+_MAX_INPUT_BYTES = 1 << 20
 
 
 def run() -> NoReturn:
@@ -64,6 +64,12 @@ def _check(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int]
     from soma_action.app.check import check
 
     return _rendered(check(_options(arguments), progress), arguments)
+
+
+def _views(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int]:
+    from soma_action.app.views import write_views
+
+    return write_views(_options(arguments), progress, arguments.out, arguments.view), 0
 
 
 def _merge(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
@@ -129,23 +135,25 @@ def _options(arguments: argparse.Namespace) -> "Options":
     from soma_action.app.session import Options
 
     given = {name: value for name, value in vars(arguments).items() if name in Options.__struct_fields__}
-    given.update(skip=tuple(given.get("skip", ())), only=tuple(given.get("only", ())), plan=_plan(given.get("plan")))
+    given |= {name: tuple(given[name]) for name in ("skip", "only") if name in given}
+    given |= {name: _read(given[name], name) for name in ("plan", "predictions", "claims") if given.get(name)}
+    try:
+        given["plan"] = (given.get("plan") or b"").decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"The plan {arguments.plan} is not UTF-8 text.", "Save it as UTF-8.") from None
     return Options(folder=Path.cwd(), **given)
 
 
-def _plan(file: Path | None) -> str:
-    if not file:
-        return ""
+def _read(file: Path, option: str) -> bytes:
     try:
         with file.open("rb") as stream:
-            data = stream.read(_MAX_PLAN_BYTES + 1)
-        if len(data) > _MAX_PLAN_BYTES:
-            raise UserError(f"The plan {file} is larger than 1 MiB.", "Give the change's description alone.")
-        return data.decode("utf-8-sig")
+            data = stream.read(_MAX_INPUT_BYTES + 1)
     except OSError as error:
-        raise UserError(f"Cannot read the plan {file}: {error.strerror}.", "Check the path after `--plan`.") from None
-    except UnicodeDecodeError:
-        raise UserError(f"The plan {file} is not UTF-8 text.", "Save it as UTF-8.") from None
+        problem = f"Cannot read the {option} {file}: {error.strerror}."
+        raise UserError(problem, f"Check the path after `--{option}`.") from None
+    if len(data) > _MAX_INPUT_BYTES:
+        raise UserError(f"The {option} {file} is larger than 1 MiB.", "Keep to what bears on this change.")
+    return data
 
 
 def _wants_color() -> bool:
@@ -154,6 +162,7 @@ def _wants_color() -> bool:
 
 _COMMANDS = {
     "check": _check,
+    "views": _views,
     "merge": _merge,
     "replay": _replay,
     "init": _init,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from soma_action.analysts.statements import LINKED_ISSUE
 from soma_action.github.events import Proposal, described
 from soma_action.model.errors import UserError
 
@@ -53,7 +54,7 @@ def plan_of(description: str, api: "Api | None", warn: Callable[[str], None]) ->
         assert api
         try:
             issue = api.get(f"issues/{number}", _Issue, (f"read issue #{number}", "issues: read"))
-            parts.append(described(issue.title, issue.body))
+            parts.append(LINKED_ISSUE + described(issue.title, issue.body))
         except UserError as error:
             warn(f"The plan is incomplete. {error.problem} {error.remedy}")
     return "\n\n".join(part.strip() for part in parts) + "\n"

@@ -83,4 +83,5 @@ def _template(name: str) -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.filters.update(prose=markup.prose, code=markup.code, fenced=markup.fenced, place=_place)
+    environment.tests.update(showing_a_diff=wording.shows_a_diff)
     return environment.get_template(name)

@@ -11,6 +11,7 @@ Paint = Callable[[str, str], str]
 
 _IN_FULL = 10
 _IN_BRIEF = 40
+_RISKS = 5
 _SCREEN_LINES = 40
 _STYLES = {
     "PASS": "1;30;42",
@@ -38,6 +39,7 @@ def render(report: Report, *, color: bool) -> str:
         *_findings(wording.to_do(report), paint),
         *_findings(wording.notes(report), paint),
         _unmeasured(report.unmeasured, paint),
+        _comparison(wording.comparison(report), paint),
         _totals(report, paint),
     ]
     text = "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
@@ -64,7 +66,8 @@ def _in_full(finding: Finding, paint: Paint) -> Iterator[str]:
     yield f"  {one_line(finding.message)}"
     if finding.detail:
         for line in excerpt(finding.detail):
-            yield f"    {paint('faint', '|')} {paint(line[:1], line) if finding.check == 'mutation' else line}".rstrip()
+            shown = paint(line[:1], line) if wording.shows_a_diff(finding) else line
+            yield f"    {paint('faint', '|')} {shown}".rstrip()
     for label, text in (("Fix:", finding.fix), ("See:", finding.reproduce)):
         if text:
             yield f"  {paint('faint', label)} {one_line(text)}"
@@ -78,6 +81,11 @@ def _unmeasured(items: Sequence[Unmeasured], paint: Paint) -> list[str]:
         for item in items[:_IN_BRIEF]
     ]
     return [paint("revise", "Not measured"), *(f"  {row}" for row in rows + _left_out(items[_IN_BRIEF:]))]
+
+
+def _comparison(rows: list[str], paint: Paint) -> list[str]:
+    more = [f"And {len(rows) - _RISKS:,} more. `--format json` lists them all."] * (len(rows) > _RISKS)
+    return [paint("faint", "Risks"), *(f"  {one_line(row, 400)}" for row in rows[:_RISKS] + more)] if rows else []
 
 
 def _left_out(items: Sequence[Finding | Unmeasured]) -> list[str]:

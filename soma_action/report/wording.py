@@ -39,6 +39,10 @@ def place(item: "Finding | Unmeasured | Item") -> str:
     return item.path or getattr(item, "symbol", None) or ""
 
 
+def shows_a_diff(finding: Finding) -> bool:
+    return finding.check == "mutation" or finding.category == "boundary_violation"
+
+
 def count(items: Sized, noun: str) -> str:
     return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
@@ -72,6 +76,17 @@ def totals(report: Report) -> dict[str, str]:
     if report.mutation.mutants:
         said["Mutants"] = _mutants(Counter(mutant.status for mutant in report.mutation.mutants))
     return said
+
+
+def comparison(report: Report) -> list[str]:
+    """Return a line for each risk: what was predicted, claimed and found. Those that were answered come last."""
+    rows = sorted(report.comparison, key=lambda row: (row.result == "answered", not row.predicted.startswith("high")))
+    return [
+        f"{row.result.capitalize()}, {row.category.replace('_', ' ')} in `{row.symbol}`. "
+        f"Predicted{f' {row.predicted}' if row.predicted else ': nothing.'} "
+        f"Claimed: {row.claimed or 'nothing'}. Found: {row.found or 'nothing'}."
+        for row in rows
+    ]
 
 
 def _mutants(statuses: Counter[str]) -> str:

@@ -1,8 +1,38 @@
-"""The spec check."""
+"""The spec check: does the change do what its plan says?"""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from soma_action.model.evidence import Outcome
 from soma_action.verifiers.job import Job
 
+if TYPE_CHECKING:
+    from soma_action.analysts.obligations import Obligations
+
+
+@lru_cache(maxsize=1)
+def prepare(job: Job) -> "Obligations | None":
+    if not job.plan.strip():
+        return None
+    from soma_action.analysts.obligations import obligations_of  # its patterns are slow to compile
+
+    return obligations_of(job.plan)
+
 
 def verify(job: Job) -> Outcome:
-    return Outcome()
+    if not (owed := prepare(job)):
+        return Outcome()
+    from soma_action.verifiers.spec import behaviour, limits, names
+    from soma_action.verifiers.spec.account import Account
+
+    account = Account(job)
+    names.check(job, owed.named, account)
+    tests = job.outcomes.get("tests")
+    # While tests fail, a run on the other side's code says nothing more.
+    if not isinstance(tests, Outcome) or all(each.level != "block" for each in tests.findings):
+        if owed.fix:
+            behaviour.check_fix(job, owed.fix, account)
+        if owed.no_change:
+            behaviour.check_no_change(job, owed.no_change, account, is_implied=owed.is_only_a_refactoring)
+        limits.check(job, owed.limits, account)
+    return account.outcome()

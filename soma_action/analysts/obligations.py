@@ -1,0 +1,220 @@
+"""What a plan commits a change to. The reading is conservative: what is not plainly said is not held against it."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from soma_action.analysts.statements import Statement, statements_of
+
+Deed = Literal["add", "remove", "edit"]
+
+
+class Named(Struct, frozen=True):
+    """A function, a file, or the word `tests`, that is said to be added, removed or edited."""
+
+    deed: Deed
+    kind: Literal["name", "file", "tests"]
+    name: str
+    words: str
+
+
+class Limit(Struct, frozen=True):
+    value: float
+    words: str
+
+
+class Obligations(Struct, frozen=True, kw_only=True):
+    """Each is given with the words that state it."""
+
+    fix: str | None = None
+    no_change: str | None = None
+    is_only_a_refactoring: bool = False
+    """`no_change` is implied by the title's type, which leaves the interface free to change."""
+    named: tuple[Named, ...] = ()
+    limits: tuple[Limit, ...] = ()
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_TYPE = _pattern(
+    r"(?:[^\w`\[]+|:\w+: *)?(?:\[(?P<tag>[\w -]+)\]:?|(?P<type>[\w./-]+)(?:\((?P<scope>[^)]*)\))?(?P<breaks>!)?:)? *"
+)
+_FIX_TYPES = {"fix", "bugfix", "hotfix", "bug", "bug fix"}
+_OTHER_TYPES = {
+    "feat",
+    "feature",
+    "docs",
+    "doc",
+    "chore",
+    "style",
+    "test",
+    "tests",
+    "ci",
+    "build",
+    "perf",
+    "refactor",
+    "revert",
+}
+_SUBJECT = r"(?:(?:this(?: (?:pr|pull request|change|patch|commit))?|it|i|we|also|and)(?:'ve| have)?,? )*"
+_FIXES = _pattern(rf"{_SUBJECT}(?:(?:bug ?|hot)?fix(?:e[sd])?|corrects?|repairs?|resolves?)\b:? (?P<what>.+)")
+_ISSUE = _pattern(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
+_FAULT = _pattern(r"`|bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail")
+_UNTESTABLE = _pattern(
+    r"\b(?:typos?|spelling|grammar|wording|docs?|documentation|docstrings?|comments?|readme|changelog"
+    r"|links? in|examples?"
+    r"|lint\w*|ruff|flake8|pylint|pep ?8|black|formatting|style|pre-commit|typing|types|type (?:hint"
+    r"|annotation|check|error)s?"
+    r"|annotations?|mypy|pyright|ci|build|packaging|tests?|coverage|merge|conflicts?|review|deprecat\w+|perf\w*|slow\w*"
+    r"|speed|leaks?|races?|windows|macos|pypy|python ?[23][.\d]*|py ?[23][.\d]*|compat\w*)\b"
+)
+_BEHAVIOUR = r"(?:(?:user[- ]visible|user[- ]facing|observable|intended|existing|runtime|any|the) )*"
+_BEHAVIOUR += r"(?:behaviou?r(?:al)?|function(?:al|ality)|semantics?|logic)"
+_NO_CHANGE = _pattern(
+    rf"\b(?:(?:no|zero|without(?: any| a)?) (?:{_BEHAVIOUR} (?:changes?|differences?|impact)|changes? "
+    rf"(?:in|to|of) {_BEHAVIOUR})"
+    rf"|(?:(?:does|do|should) ?n[o']t|without) (?:chang|alter|affect)\w* {_BEHAVIOUR}"
+    rf"|{_BEHAVIOUR}(?: is| are| remains?| stays?)? (?:\w+ly )?(?:unchanged|preserved|identical|the same)"
+    r"|behaviou?r[- ]preserving|pure(?:ly)?(?: a)? (?:refactor\w*|clean-?up|cosmetic)|functionally "
+    r"(?:equivalent|identical)"
+    r"|behaves (?:exactly )?(?:as before|the same|identically)|(?-i:NFC))\b"
+)
+_EXCEPTION = _pattern(
+    r"\b(?:except|other|apart|aside|besides|beyond|otherwise|unless|else|default|when|where|for "
+    r"(?!existing|users|callers)|but)"
+)
+_DEEDS: dict[Deed, str] = {
+    "add": r"add(?:s|ed)?|introduc(?:es?|ed)|implement(?:s|ed)?|creat(?:es?|ed)|expos(?:es?|ed)|new",
+    "remove": r"remov(?:es?|ed)|delet(?:es?|ed)|drop(?:s|ped)?|renam(?:es?|ed)",
+    "edit": r"updat(?:es?|ed)|modif(?:y|ies|ied)|chang(?:es?|ed)|refactor(?:s|ed)?|rewr[io]tes?|extend(?:s|ed)?"
+    r"|deprecat(?:es?|ed)|simplif(?:y|ies|ied)|tid(?:y|ies|ied)",
+}
+_VERB = _pattern(
+    rf"(?:^|,? and |, |; ){_SUBJECT}(?:{'|'.join(f'(?P<{deed}>{verbs})' for deed, verbs in _DEEDS.items())}):? "
+)
+_KIND = r"(?:class ?method|function|method|helper|class|module|file|property|constant|option|flag|parameter|argument)s?"
+_THING = (
+    r"`(?P<code>[^`]+)`|(?P<bare>[\w./-]*\w\.(?:pyi?|md|rst|toml|ya?ml|cfg)\b|[\w.]+\(\)|(?-i:_?[a-z]+"
+    r"(?:_[a-z0-9]+)+)\b|changelog|readme)"
+)
+_OBJECT = _pattern(
+    rf"(?:(?:an?|the|two|three|new|public|private|unused|small|optional|{_KIND}),? )*(?:{_THING})(?: {_KIND})?"
+    r"(?:(?P<more>,? and |, | & )|(?=$|[.,;:!]| [(#\N{EM DASH}-]| (?:to|in|into|from|for|on|with|that"
+    r"|which|so|as|along|too)\b))"
+)
+_PLACE = _pattern(rf" (?:to|in|into|from) (?:the )?(?:{_THING})")
+_TESTS = _pattern(
+    r"(?:(?:an?|some|more|new|unit|regression|integration|two|three) )*tests?(?: cases?)?(?:$|[.,;]| "
+    r"(?:for|to|that|and|cover))"
+)
+_FILE = re.compile(r"[\w./-]*\w\.(?:pyi?|md|rst|txt|toml|ya?ml|cfg|ini)|changelog|readme", re.IGNORECASE)
+_NAME = re.compile(r"(?:@|--)?(?:[A-Za-z_]\w*\.)*([A-Za-z_][\w-]*)(?:\(.*\))?")
+_WORDS = dict(zip(["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], range(2, 11), strict=True))
+_NUMBER = rf"[`$]?(?P<number>\d{{1,3}}(?:[,_]\d{{3}})+|\d{{1,12}}(?:\.\d+)?|{'|'.join(_WORDS)})(?![\d.]*\d|x\b)"
+_BOUND = (
+    r"(?:max(?:imum)?|min(?:imum)?|limit(?:s|ed)?|cap(?:s|ped)?|threshold|clamp(?:s|ed)?|restrict(?:s"
+    r"|ed)?|truncate[sd]?)"
+)
+_LIMITS = (
+    _pattern(
+        r"\b(?:at (?:most|least)|up to|(?:more|less|fewer|longer|shorter|larger|greater|bigger|smaller|older"
+        r"|deeper) than"
+        rf"(?: or equal to)?|over|under|above|below|beyond|exceed(?:s|ing)?|{_BOUND}(?: \w+)?(?: of| is|:"
+        rf"| =)?) {_NUMBER}"
+    ),
+    _pattern(rf"\b{_BOUND}\b[^.;]{{0,80}}? (?:to|at|of|is) {_NUMBER}"),
+    _pattern(
+        rf"(?<![\w.#]){_NUMBER}`?[ -](?:\w+ )?(?:or (?:more|less|fewer|longer|shorter)|at (?:most|least)|{_BOUND})\b"
+    ),
+)
+
+
+def obligations_of(plan: str) -> Obligations:
+    said = statements_of(plan)
+    title = _TYPE.match(said[0].text) if said and said[0].is_title else None
+    kind = (title["type"] or title["tag"] or "").lower() if title else ""
+    if kind == "revert" or (said and said[0].text.startswith('Revert "')):
+        return Obligations()
+    plain = [each for each in said if not each.is_hedged]
+    fix = next((each.text for each in plain if _claims_a_fix(each, kind)), None)
+    no_change = next((each.text for each in plain if _claims_no_change(each.text)), None)
+    is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
+    own = [each for each in plain if not each.is_ticked or "`" in each.text]
+    return Obligations(
+        fix=fix,
+        no_change=no_change or (said[0].text if is_implied else None),
+        is_only_a_refactoring=is_implied and not no_change,
+        named=tuple(_not_undone([named for each in own for named in _named(each)])),
+        limits=tuple(
+            {limit.value: limit for each in said if not each.is_ticked for limit in _limits(each.text)}.values()
+        ),
+    )
+
+
+def _unprefixed(text: str) -> str:
+    return _TYPE.sub("", text, count=1)
+
+
+def _claims_a_fix(said: Statement, kind: str) -> bool:
+    """A closing keyword alone is no such claim, since features close issues too."""
+    if said.is_ticked:
+        return bool(re.match(r"\W*(?:bug ?)?fix(?:\W|$)(?! ?(?:typo|doc))", said.text, re.IGNORECASE)) and not kind
+    if kind in _OTHER_TYPES or _UNTESTABLE.search(re.sub(r"`[^`]*`", "", said.text)):
+        return False
+    if said.is_title and kind in _FIX_TYPES:
+        return True
+    found = _FIXES.match(_unprefixed(said.text))
+    what = _ISSUE.sub("", found["what"]).strip(" .,") if found else ""
+    return bool(what) and (said.is_title or (kind not in _FIX_TYPES and bool(_FAULT.search(what))))
+
+
+def _claims_no_change(text: str) -> bool:
+    found = _NO_CHANGE.search(text)
+    about_a_part = found and "`" in text[: found.start()] and not found[0].lower().startswith(("no", "without", "pure"))
+    return (
+        bool(found)
+        and not about_a_part
+        and not _EXCEPTION.search(text)
+        and not re.search(r"\bnot (?:an? )?$", text[: found.start()] if found else "")
+    )
+
+
+def _named(said: Statement) -> Iterator[Named]:
+    text = _unprefixed(said.text)
+    for verb in _VERB.finditer(text) if _VERB.match(text) else ():
+        deed = next(each for each in _DEEDS if verb[each])
+        position = verb.end()
+        if deed == "add" and _TESTS.match(text, position):
+            yield Named(deed, "tests", "tests", said.text)
+        while found := _OBJECT.match(text, position):
+            yield from _thing(deed, found, said.text)
+            position = found.end()
+            if not found["more"]:
+                if (place := _PLACE.match(text, position)) and not verb[deed].lower().startswith("renam"):
+                    yield from (each for each in _thing("edit", place, said.text) if each.kind == "file")
+                break
+
+
+def _thing(deed: Deed, found: re.Match[str], words: str) -> Iterator[Named]:
+    text = (found["code"] or found["bare"]).strip()
+    if _FILE.fullmatch(text):
+        yield Named(deed, "file", text.removeprefix("./"), words)
+    elif name := _NAME.fullmatch(text):
+        yield Named(deed, "name", name[1], words)
+
+
+def _not_undone(named: list[Named]) -> list[Named]:
+    """A squashed branch's message can tell of a thing that was added, and then renamed or removed again."""
+    added, removed = ({each.name for each in named if each.deed == deed} for deed in ("add", "remove"))
+    return list({each.name: each for each in reversed(named) if each.name not in added & removed}.values())[::-1]
+
+
+def _limits(text: str) -> Iterator[Limit]:
+    for found in (each for pattern in _LIMITS for each in pattern.finditer(text)):
+        number = found["number"].lower()
+        # Code is full of zeros and ones that are no limit.
+        if (value := _WORDS.get(number) or float(re.sub("[,_]", "", number))) not in (0, 1):
+            yield Limit(value, text)

@@ -1,0 +1,151 @@
+"""A limit that the plan states must be pinned: the mutants that move it by one must be killed."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from soma_action.analysis.subjects import Logic
+from soma_action.analysts.obligations import Limit
+from soma_action.model.analysts import THE_CHANGE, Citation
+from soma_action.model.evidence import Outcome
+from soma_action.verifiers.job import Job
+from soma_action.verifiers.spec.account import Account, Duty
+
+if TYPE_CHECKING:
+    from soma_action.analysis.mutants.generate import Candidate
+
+Span = tuple[tuple[int, int], tuple[int, int]]
+"""From one line and column to another."""
+_ORDERINGS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
+
+
+def check(job: Job, limits: Sequence[Limit], account: Account) -> None:
+    outcome = job.outcomes.get("mutation")
+    if not limits or not job.suite or not isinstance(outcome, Outcome):
+        for limit in limits:
+            if job.change.python_files and not (job.shard and job.suite):
+                account.out_of_reach(Duty("boundary_violation", THE_CHANGE, limit.words), "no mutant was run")
+        return
+    from soma_action.analysis.mutants.edits import small_diff
+    from soma_action.verifiers import mutation
+
+    judged = {each.id: each for each in outcome.mutants}
+    candidates = [each for each in mutation.prepare(job) if each.id in judged]
+    for limit in limits:
+        for logic, edges in _boundaries(job, limit.value, candidates).items():
+            duty = Duty("boundary_violation", logic.symbol, limit.words)
+            found = {each: judged[each.id] for each in edges}
+            if all(each.status != "survived" for each in found.values()):
+                # A line's other mutants are left once it has a survivor.
+                found |= mutation.judge(job, [each for each in edges if found[each].status == "skipped"])
+            if loose := next((each for each in edges if found[each].status in ("survived", "uncovered")), None):
+                account.broken(
+                    duty,
+                    f"The tests do not pin the limit of {limit.value:g} in `{logic.symbol}`",
+                    "Test the last value that is within the limit, and the first that is not.",
+                    (logic.subject.path, loose.line),
+                    reproduce=job.command("replay", loose.id),
+                    detail=small_diff(loose.source, loose.edit),
+                )
+            elif reason := next((each.reason for each in found.values() if each.status == "skipped"), None):
+                account.out_of_reach(duty, reason)
+            else:
+                killed = (Citation(kind="mutant", name=each.id) for each in edges if judged[each.id].status == "killed")
+                account.met(duty, next(killed, None))
+
+
+def _boundaries(job: Job, value: float, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:
+    logics = list(dict.fromkeys(each.logic for each in candidates))
+    names = {name: number for logic in logics for name, number in _names_for(value, logic.subject.source.tree)}
+    compared: set[str] = set()
+    spans = {logic: [*_spans(logic, value, set(names), compared)] for logic in logics}
+    for name, number in names.items():
+        # A test that reads the constant moves with it, and then its comparisons are what there is to pin.
+        is_read = any(job.change.head.role(path) == "test" for path in job.change.head.mentioning([name]))
+        if not (is_read and (name in compared or name.isupper())):
+            for logic in (each for each in logics if number in ast.walk(each.changed.unit.node)):
+                spans[logic].append(("number", _span(number)))
+    found: dict[Logic, list[Candidate]] = {}
+    for each in candidates:
+        if any(
+            each.operator == operator and start <= _place(each) <= end for operator, (start, end) in spans[each.logic]
+        ):
+            found.setdefault(each.logic, []).append(each)
+    return found
+
+
+def _names_for(value: float, tree: ast.Module | None) -> Iterator[tuple[str, ast.expr]]:
+    """Yield the variables, attributes and parameters that are given the value, each with its literal."""
+    for node in ast.walk(tree) if tree else ():
+        pairs: list[tuple[ast.AST, ast.expr | None]] = []
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            pairs = [(node.targets[0] if isinstance(node, ast.Assign) else node.target, node.value)]
+        elif isinstance(node, ast.arguments):
+            pairs = [*zip(reversed([*node.posonlyargs, *node.args]), reversed(node.defaults), strict=False)]
+            pairs += zip(node.kwonlyargs, node.kw_defaults, strict=True)
+        for target, given in pairs:
+            if given and (literal := _literal(given, value)) and (name := _name(target)):
+                yield name, literal
+
+
+def _spans(logic: Logic, value: float, names: set[str], compared: set[str]) -> Iterator[tuple[str, Span]]:
+    """Yield where an edit of each operator would move the limit. `compared` gains the names that are compared with."""
+
+    def is_limit(node: ast.AST) -> bool:
+        return _name(node) in names or (isinstance(node, ast.expr) and _literal(node, value) is not None)
+
+    nodes = list(ast.walk(logic.changed.unit.node))
+    # Where the limit also replaces what exceeds it, `>` and `>=` come to the same.
+    clamps = {
+        part
+        for node in nodes
+        if isinstance(node, ast.If | ast.IfExp) and any(map(is_limit, _results(node)))
+        for part in ast.walk(node.test)
+    }
+    for node in nodes:
+        bounds: list[ast.expr | None] = []
+        if isinstance(node, ast.Compare):
+            for operator, (left, right) in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
+                if isinstance(operator, _ORDERINGS) and (is_limit(left) or is_limit(right)):
+                    bounds += [left, right]
+                    compared.update(filter(None, map(_name, bounds)))
+                    if node not in clamps:
+                        yield "operator", (_span(left)[1], _span(right)[0])
+        elif isinstance(node, ast.Call) and _name(node.func) in ("min", "max", "range", "islice"):
+            bounds += node.args
+        elif isinstance(node, ast.Slice):
+            bounds += [node.lower, node.upper]
+        yield from (("number", _span(found)) for each in bounds if each and (found := _literal(each, value)))
+
+
+def _results(node: ast.If | ast.IfExp) -> Iterator[ast.AST]:
+    parts: list[ast.AST] = [node.body, node.orelse] if isinstance(node, ast.IfExp) else [*node.body, *node.orelse]
+    kept = (part for part in parts if isinstance(part, ast.expr | ast.Assign | ast.Return))
+    return (
+        each for part in kept if not re.search(r"""\bf['"]|\.format\(""", ast.unparse(part)) for each in ast.walk(part)
+    )
+
+
+def _literal(node: ast.expr, value: float) -> ast.expr | None:
+    """Return the literal if this is the value, or the value in some unit, as in `5 * 1024`."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        is_constant = not any(isinstance(each, ast.Name) and not each.id.isupper() for each in ast.walk(node))
+        return (_literal(node.left, value) or _literal(node.right, value)) if is_constant else None
+    return node if isinstance(node, ast.Constant) and type(node.value) in (int, float) and node.value == value else None
+
+
+def _name(node: ast.AST | None) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", None)
+
+
+def _span(node: ast.expr) -> Span:
+    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+
+
+def _place(mutant: "Candidate") -> tuple[int, int]:
+    """Return where an edit starts, as the syntax tree counts."""
+    before = mutant.source.lines[mutant.edit.first - 1]
+    pairs = zip(before.encode(), "".join(mutant.edit.lines[:1]).encode(), strict=False)
+    return mutant.edit.first, next((column for column, (old, new) in enumerate(pairs) if old != new), 0)

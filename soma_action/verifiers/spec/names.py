@@ -1,0 +1,102 @@
+"""A function or file that the plan says is added, removed or edited must be in the diff."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from soma_action.analysis.change import Change, Snapshot
+from soma_action.analysis.declarations import touched_definitions, versions_in
+from soma_action.analysis.prose import is_prose
+from soma_action.analysts.obligations import Named
+from soma_action.verifiers.job import Job
+from soma_action.verifiers.spec.account import Account, Duty
+
+_MOST_FINDINGS = 5
+_ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comments?|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
+_KNOWN_AS = {"changelog": "change|history|news|release", "readme": "readme"}
+
+
+def check(job: Job, named: Sequence[Named], account: Account) -> None:
+    diff, lacking = _Diff(job.change), 0
+    for each in named:
+        duty = Duty("unmet_claim", each.name, each.words)
+        if diff.has(each):
+            account.met(duty)
+        elif (lacking := lacking + 1) <= _MOST_FINDINGS:
+            verb = {"add": "adds", "remove": "removes", "edit": "touches"}[each.deed]
+            but = "The diff adds no test" if each.kind == "tests" else f"Nothing in the diff {verb} `{each.name}`"
+            command = f"git diff {'--stat ' * (each.kind != 'name')}{job.change.base_commit[:12]}"
+            place = diff.file_named_in(each.words), None
+            account.broken(duty, but, "Make that change, or take it out of the description.", place, reproduce=command)
+
+
+class _Diff:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._paths = {path for file in change.files for path in (file.base, file.head) if path}
+
+    def has(self, named: Named) -> bool:
+        if named.kind == "tests":
+            return any(map(self._is_test, self._paths)) or any(">>>" in line for line in self._lines["add"].values())
+        if named.kind == "file":
+            pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/){re.escape(named.name)}$"
+            is_in_diff = any(re.search(pattern, path, re.IGNORECASE) for path in self._paths)
+            # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.
+            return is_in_diff or self._says(named, "add", "remove")
+        parts = {part.removesuffix(".py") for path in self._paths for part in path.split("/")}
+        if named.name in parts or named.name in self._touched:
+            return True
+        if named.deed != "edit":
+            return self._says(named, *(["add"] if named.deed == "add" else ["add", "remove"]))
+        return self._says(named, "add", "remove") or not self._is_left_alone(named.name)
+
+    def file_named_in(self, words: str) -> str | None:
+        return next((word for word in re.findall(r"[\w./-]+\w", words) if word in self._change.head.paths), None)
+
+    def _says(self, named: Named, *sides: str) -> bool:
+        """A function that is only in the changelog, or in a comment, has not been added."""
+        spelling = re.sub(r"_|\\-", "[-_]", re.escape(named.name))
+        word = re.compile(rf"(?<![^\W_]){spelling}(?![^\W_])", re.IGNORECASE)
+        is_code = named.kind == "name" and named.deed == "add" and not _ABOUT_PROSE.search(named.words)
+        is_code = is_code and any(path.endswith(".py") for path in self._paths)
+        for path, text in (each for side in sides for each in self._lines[side].items()):
+            if is_code and is_prose(self._change.head, path):
+                continue
+            if word.search(re.sub(r"(?m)^\s*#.*", "", text) if is_code else text):
+                return True
+        return False
+
+    def _is_left_alone(self, name: str) -> bool:
+        """Whether it is a definition of the project's that uses nothing which has changed."""
+        head = self._change.head
+        bodies = [
+            version.text
+            for path in head.mentioning([f"def {name}(", f"class {name}"])
+            for qualname, version in versions_in(head, path).items()
+            if qualname.rpartition(".")[2] == name
+        ]
+        assigned = re.findall(r"(?m)^(\w+) *[:=]", "\n".join(self._lines["add"].values()))
+        changed = {*self._touched, *assigned}
+        return bool(bodies) and all(changed.isdisjoint(re.findall(r"\w+", body)) for body in bodies)
+
+    def _is_test(self, path: str) -> bool:
+        return "test" in path.lower() or self._change.head.role(path) == "test"
+
+    @cached_property
+    def _touched(self) -> set[str]:
+        return {part for each in touched_definitions(self._change) for part in each.name.split(".")}
+
+    @cached_property
+    def _lines(self) -> dict[str, dict[str, str]]:
+        """The lines that each file has gained, and those that it has lost."""
+        found: dict[str, dict[str, str]] = {"add": {}, "remove": {}}
+        for file in self._change.files:
+            before, after = _counted(self._change.base, file.base), _counted(self._change.head, file.head)
+            found["add"][file.path], found["remove"][file.path] = "\n".join(after - before), "\n".join(before - after)
+        return found
+
+
+def _counted(side: Snapshot, path: str | None) -> Counter[str]:
+    text = side.read(path).decode(errors="replace") if path and path in side.paths else ""
+    return Counter(line.rstrip() for line in text.split("\n"))
