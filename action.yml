@@ -41,6 +41,24 @@ inputs:
   workflow:
     description: For `bot`, the file name of the verify workflow.
     default: soma-verify.yml
+  model:
+    description: For `bot`, the name of a model to ask as spec analyst and as code analyst. By default none is asked.
+    default: ""
+  model-api:
+    description: "The API that the model speaks: `openai`, which covers any compatible server, or `anthropic`."
+    default: openai
+  model-url:
+    description: The address of that API. By default it is OpenAI's or Anthropic's own.
+    default: ""
+  model-key:
+    description: The key for that API, from a secret. Give it to the bot step only.
+    default: ""
+  model-calls-per-pull:
+    description: The most calls to the model for one pull request. A verdict takes up to two.
+    default: "20"
+  model-calls-per-day:
+    description: The most calls to the model in any 24 hours, for the whole repository.
+    default: "200"
 
 outputs:
   verdict:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from soma_action.model.analysts import Claim, Prediction
 from soma_action.model.findings import Category, Check, Level
 
 Moment = Annotated[datetime, Meta(tz=True)]
@@ -132,7 +133,40 @@ class Restoration(Said, frozen=True, kw_only=True, tag="restoration"):
     lost: int = 0
 
 
-Event = Seen | Closed | Judged | Vote | Veto | Withdrawal | Question | Refusal | Restoration
+class Call(_Event, frozen=True, kw_only=True, tag="call"):
+    """A call to the model, recorded before it is made. It counts against the caps whatever becomes of it."""
+
+    role: Literal["spec", "code"]
+    input: str
+    """The digest of the model, its address and all that it is sent."""
+    id: str
+    """Random, so that a job knows its own."""
+
+
+class Answer(_Event, frozen=True, kw_only=True, tag="answer"):
+    """What the model said to an input. It serves every later verdict that has the same one."""
+
+    role: Literal["spec", "code"]
+    input: str
+    predictions: tuple[Prediction, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    """Each citation holds the digest of a name."""
+
+
+class Consultation(_Event, frozen=True, kw_only=True, tag="consultation"):
+    """The model's part in the verdict that this job gives on a commit: two answers, or a failure."""
+
+    head: str
+    base: str
+    inputs: tuple[str, ...] = ()
+    problem: str = ""
+    """In Soma's words, never the server's."""
+    remedy: str = ""
+
+
+Event = (
+    Seen | Closed | Judged | Vote | Veto | Withdrawal | Question | Refusal | Restoration | Call | Answer | Consultation
+)
 
 
 class Checkpoint(Struct, frozen=True, kw_only=True):

@@ -38,3 +38,10 @@ def _what(event: ledger.Event) -> str:
         case ledger.Restoration():
             how = "override" if event.override else "restore"
             return f"{event.by}: {how} the ledger, damaged at {event.damaged[:7]}, with {event.lost:,} events lost"
+        case ledger.Call():
+            return f"the model is called as {event.role} analyst"
+        case ledger.Answer():
+            said = count(event.predictions, "prediction") if event.role == "spec" else count(event.claims, "claim")
+            return f"the model answers with {said}"
+        case ledger.Consultation():
+            return f"{event.head[:7]}: the model {f'failed. {event.problem}' if event.problem else 'was heard'}"
