@@ -14,6 +14,7 @@ from soma_action.report import json_format
 from tests.reports import BASE, HEAD, SURVIVOR
 
 RANK = ["PASS", "REVISE", "BLOCK"].index
+LEVEL = ["note", "revise", "block"].index
 CHECKS = ["tests", "coverage", "mutation"]
 symbols = st.sampled_from(["shop.total", "shop.tax"])
 paths = st.sampled_from([None, "a.py", "b.py"])
@@ -72,6 +73,20 @@ def test_a_models_claim_never_answers_the_built_in_analyst(found, predicted, cla
     ours = [replace(each, author="built-in") for each in predicted]
     theirs = [replace(each, author="model") for each in claimed]
     assert judged(found, ours, theirs).findings == judged(found, ours).findings
+
+
+@given(evidence, predictions, claims, predictions, claims)
+def test_no_model_output_lowers_or_removes_a_finding(found, predicted, claimed, their_predictions, their_claims):
+    def by(author, said):
+        return [replace(each, author=author) for each in said]
+
+    ours = by("built-in", predicted), by("built-in", claimed)
+    without = judged(found, *ours)
+    report = judged(found, [*ours[0], *by("model", their_predictions)], [*ours[1], *by("model", their_claims)])
+    levels = {(each.id, each.check, each.symbol, each.path): LEVEL(each.level) for each in report.findings}
+    assert RANK(report.verdict) >= RANK(without.verdict)
+    assert all(levels[each.id, each.check, each.symbol, each.path] >= LEVEL(each.level) for each in without.findings)
+    assert report.verdict != "BLOCK" or without.verdict != "PASS"
 
 
 @given(predictions, claims)

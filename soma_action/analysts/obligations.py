@@ -62,6 +62,7 @@ _OTHER_TYPES = {
 _SUBJECT = r"(?:(?:this(?: (?:pr|pull request|change|patch|commit))?|it|i|we|also|and)(?:'ve| have)?,? )*"
 _FIXES = _pattern(rf"{_SUBJECT}(?:(?:bug ?|hot)?fix(?:e[sd])?|corrects?|repairs?|resolves?)\b:? (?P<what>.+)")
 _ISSUE = _pattern(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
+_FEATURE = _pattern(r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? ")
 _FAULT = _pattern(r"`|bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail")
 _UNTESTABLE = _pattern(
     r"\b(?:typos?|spelling|grammar|wording|docs?|documentation|docstrings?|comments?|readme|changelog"
@@ -69,7 +70,7 @@ _UNTESTABLE = _pattern(
     r"|lint\w*|ruff|flake8|pylint|pep ?8|black|formatting|style|pre-commit|typing|types|type (?:hint"
     r"|annotation|check|error)s?"
     r"|annotations?|mypy|pyright|ci|build|packaging|tests?|coverage|merge|conflicts?|review|deprecat\w+|perf\w*|slow\w*"
-    r"|speed|leaks?|races?|windows|macos|pypy|python ?[23][.\d]*|py ?[23][.\d]*|compat\w*)\b"
+    r"|dos|speed|leaks?|races?|windows|macos|pypy|python ?[23][.\d]*|py ?[23][.\d]*|compat\w*)\b"
 )
 _BEHAVIOUR = r"(?:(?:user[- ]visible|user[- ]facing|observable|intended|existing|runtime|any|the) )*"
 _BEHAVIOUR += r"(?:behaviou?r(?:al)?|function(?:al|ality)|semantics?|logic)"
@@ -167,19 +168,18 @@ def _claims_a_fix(said: Statement, kind: str) -> bool:
     if said.is_title and kind in _FIX_TYPES:
         return True
     found = _FIXES.match(_unprefixed(said.text))
-    what = _ISSUE.sub("", found["what"]).strip(" .,") if found else ""
+    what = _ISSUE.sub("", found["what"]).strip(" .,:-") if found else ""
+    if _FEATURE.match(what):  # as in "Fix #59: Add a command"
+        return False
     return bool(what) and (said.is_title or (kind not in _FIX_TYPES and bool(_FAULT.search(what))))
 
 
 def _claims_no_change(text: str) -> bool:
     found = _NO_CHANGE.search(text)
-    about_a_part = found and "`" in text[: found.start()] and not found[0].lower().startswith(("no", "without", "pure"))
-    return (
-        bool(found)
-        and not about_a_part
-        and not _EXCEPTION.search(text)
-        and not re.search(r"\bnot (?:an? )?$", text[: found.start()] if found else "")
-    )
+    if not found or _EXCEPTION.search(text) or re.search(r"\bnot (?:an? )?$", text[: found.start()]):
+        return False
+    # "`total` behaves as before" speaks of a part, where "Tidy `total` with no change in behaviour" speaks of all.
+    return "`" not in text[: found.start()] or found[0].lower().startswith(("no", "without", "pure"))
 
 
 def _named(said: Statement) -> Iterator[Named]:

@@ -14,7 +14,7 @@ from soma_action.verifiers.spec.account import Account, Duty
 
 _MOST_FINDINGS = 5
 _ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comments?|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
-_KNOWN_AS = {"changelog": "change|history|news|release", "readme": "readme"}
+_KNOWN_AS = {"changelog": "change|history|news|release|readme", "readme": "readme"}
 
 
 def check(job: Job, named: Sequence[Named], account: Account) -> None:
@@ -40,11 +40,11 @@ class _Diff:
         if named.kind == "tests":
             return any(map(self._is_test, self._paths)) or any(">>>" in line for line in self._lines["add"].values())
         if named.kind == "file":
-            pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/){re.escape(named.name)}$"
+            pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/)\.?{re.escape(named.name)}$"
             is_in_diff = any(re.search(pattern, path, re.IGNORECASE) for path in self._paths)
             # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.
             return is_in_diff or self._says(named, "add", "remove")
-        parts = {part.removesuffix(".py") for path in self._paths for part in path.split("/")}
+        parts = {part.partition(".")[0] for path in self._paths for part in path.split("/")}
         if named.name in parts or named.name in self._touched:
             return True
         if named.deed != "edit":

@@ -1,0 +1,119 @@
+"""Reading what a plan commits to, from prose as people and templates write it."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from soma_action.analysts.obligations import Obligations, obligations_of
+from soma_action.analysts.statements import LINKED_ISSUE
+
+EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour change. It holds at most 30 items."
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_fix"),
+    [
+        ("fix(cart): keep the order", True),
+        ("[Bug] Keep the order", True),
+        ("\N{BUG} cart: Fixed the order (#12)", True),
+        ("Fix #180 - exception on empty data", True),
+        ("Merge pull request #3 from a/b\n\nFix the order", True),
+        ("Keep the order\n\n## Summary\n\nThis PR fixes a crash on empty carts.", True),
+        ("Keep the order\n\n- [x] Bug fix (non-breaking change which fixes an issue)\n- [ ] Feature", True),
+        ("Keep the order\n\n- [ ] Bug fix\n- [x] Feature", False),
+        ("Add coupons\n\nFixes #12", False),
+        ("Fix #59: Implement a command line", False),
+        ("feat: coupons\n\n* fix a crash in the new code", False),
+        ("Add coupons\n\n* fix review comments\n* fix it", False),
+        ("Fix typo", False),
+        ("fix: mypy errors", False),
+        ("Fix paths on Windows", False),
+        ("Fixture for carts", False),
+        ('Revert "Fix the order"', False),
+    ],
+)
+def test_a_fix_is_claimed_plainly_or_not_at_all(plan, is_fix):
+    assert bool(obligations_of(plan).fix) == is_fix
+
+
+@pytest.mark.parametrize(
+    ("words", "is_claimed"),
+    [
+        ("No functional changes.", True),
+        ("Tidy `total` with no change in behavior.", True),
+        ("This does not alter existing behaviour.", True),
+        ("Behaviour is unchanged for existing callers.", True),
+        ("A pure refactor.", True),
+        ("- [x] Refactoring (no functional changes)", True),
+        ("- [ ] Refactoring (no functional changes)", False),
+        ("No behaviour change except for the message.", False),
+        ("The default behaviour is unchanged.", False),
+        ("`fee` behaves as before.", False),
+        ("This is not a pure refactor.", False),
+        ("Is there no behaviour change?", False),
+    ],
+)
+def test_no_change_must_be_said_of_the_whole_change(words, is_claimed):
+    assert bool(obligations_of(f"Tidy up\n\n{words}").no_change) == is_claimed
+
+
+def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
+    assert [obligations_of(f"refactor{mark}: split it").is_only_a_refactoring for mark in ("", "!")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("- Add `fee` to `shop/cart.py`.", ["add fee", "edit shop/cart.py"]),
+        ("This PR adds a new `Cart.fee()` method and `tax`.", ["add fee", "add tax"]),
+        ("Removed old_fee and added `--dry-run`.", ["remove old_fee", "add dry-run"]),
+        ("Update the changelog and README.md", ["edit changelog", "edit README.md"]),
+        ("Added regression tests for it.", ["add tests"]),
+        ("* Add `fee`\n* Rename `fee` to `charge`", []),
+        ("Add `Path` support", []),
+        ("- [x] Added tests for it", []),
+        ("Add `fee` in a follow-up.", []),
+        ("## Next steps\n\n- Add `fee`\n\n### More\n\n- Add `tax`\n\n## Changes\n\n- Add `tip`", ["add tip"]),
+        ("Users can now add `fee` themselves.", []),
+    ],
+)
+def test_a_name_counts_as_the_object_of_a_deed(words, named):
+    assert [f"{each.deed} {each.name}" for each in obligations_of(f"Carts\n\n{words}").named] == named
+
+
+@pytest.mark.parametrize(
+    ("words", "values"),
+    [
+        ("A cart holds at most 30 items, and no fewer than two.", [30, 2]),
+        ("Cap the boundary's length at 1,024 bytes", [1024]),
+        ("Raise the threshold of `is_long` from 600 to 900 seconds.", [900]),
+        ("Orders of 50 or more ship free; there is a 2.5 kg limit.", [50, 2.5]),
+        ("At least 1 item. Up to 3x faster. See #30.", []),
+    ],
+)
+def test_a_limit_is_a_number_beside_a_bound(words, values):
+    assert [each.value for each in obligations_of(words).limits] == values
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "<!-- {} -->",
+        "```\n{}\n```",
+        "> {}",
+        "- [ ] {}",
+        "<details>\n\n{}\n</details>",
+        "**Follow-ups**\n\n{}",
+        LINKED_ISSUE + "A\n\n{}",
+    ],
+)
+def test_what_the_author_does_not_say_is_no_claim(frame):
+    assert obligations_of(f"Carts\n\n{frame.format(EVERYTHING)}") == Obligations() != obligations_of(EVERYTHING)
+
+
+@given(
+    st.lists(st.sampled_from([*EVERYTHING.split(), "\n", "\n\n", "# ", "- [x] ", "```", "`", "<!--", "(", "9" * 400]))
+)
+def test_any_text_is_read_the_same_however_it_was_saved(words):
+    plan = " ".join(words)
+    assert obligations_of("\N{BOM}" + plan.replace("\n", "\r\n")) == obligations_of(plan)

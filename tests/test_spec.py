@@ -1,0 +1,150 @@
+"""The spec check and the two analysts, through the command line, on real repositories."""
+
+import json
+import sys
+
+import pytest
+
+from tests.repos import checked, pull_request, soma
+
+FEE = "def fee(total):\n    return 5\n"
+TEST = "from shop.cart import *\nfrom shop import cart\n\n\ndef test_fee():\n    assert fee(10) == 5\n"
+BASE = {"shop/__init__.py": "", "shop/cart.py": FEE, "tests/test_cart.py": TEST, "conftest.py": ""}
+FREE = FEE.replace("5", "0 if total >= 50 else 5")
+
+
+def spec(folder, plan, head, *args, base=None, only="spec"):
+    (folder / "plan.md").write_text(plan)
+    report = checked(
+        pull_request(folder, BASE | (base or {}), head), "--plan", folder / "plan.md", "--only", only, *args
+    )
+    findings = [each["category"] for each in report["findings"] if each["check"] == "spec" and each["level"] != "note"]
+    return findings, [row["result"] for row in report["comparison"]], len(report["unmeasured"])
+
+
+def with_test(line, mark=""):
+    return {"tests/test_cart.py": f"import pytest\n{TEST}\n\n{mark}\ndef test_new():\n    {line}\n"}
+
+
+MET, NOTHING, OUT_OF_REACH = ([], ["answered"], 0), ([], [], 0), ([], [], 1)
+UNMET = ["unmet_claim"], ["confirmed risk"], 0
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "result"),
+    [
+        ({}, {"shop/cart.py": FREE}, UNMET),
+        ({}, {"shop/cart.py": f"# Flat.\n{FEE}"}, NOTHING),
+        ({"shop/cart.py": FEE.replace("5", "6")}, {"shop/cart.py": FEE}, MET),
+        ({"shop/cart.py": FEE.replace("return", "total.real\n    return")}, {"shop/cart.py": FEE}, UNMET),
+        ({}, {"shop/cart.py": FREE} | with_test("assert fee(50) == 0", "@pytest.mark.skip"), OUT_OF_REACH),
+    ],
+    ids=["no test", "no logic", "an old test now passes", "only a deletion", "its test is skipped here"],
+)
+def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
+    assert spec(tmp_path, "fix: the fee", head, base=base) == result
+
+
+def test_without_a_run_a_fix_is_unmeasured_and_a_name_is_still_checked(tmp_path):
+    assert spec(tmp_path, "Fix the fee\n\nAdd `tip`.", {"shop/cart.py": FREE}, "--skip=tests") == (*UNMET[:2], 1)
+
+
+@pytest.mark.parametrize(
+    ("plan", "name", "findings"),
+    [
+        ("No behaviour change.", "rate", ["regression"]),
+        ("No behaviour change.", "_rate", []),
+        ("refactor: a", "rate", []),
+    ],
+)
+def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(tmp_path, plan, name, findings):
+    def files(name):
+        return {"shop/cart.py": f"{name} = 2\n{FEE}"} | with_test(f"assert cart.{name} == 2")
+
+    assert spec(tmp_path, plan, files("other"), base=files(name))[0] == findings
+
+
+@pytest.mark.parametrize(
+    ("plan", "head", "result"),
+    [
+        ("Add `tip`.", {"shop/cart.py": f"# tip\n{FREE}", "CHANGES.md": "Added `tip`."}, UNMET),
+        ("Add `--free-from`.", {"shop/cart.py": f"free_from = 50\n{FEE}"}, MET),
+        ("Update `fee`.", {"shop/pay.py": "x = 1"}, UNMET),
+        ("Update `requests`.", {"shop/pay.py": "x = 1"}, MET),
+        ("Remove `shop/cart.py`.", {"shop/pay.py": "x = 1"}, UNMET),
+        ("Add tests for it.", {"shop/pay.py": "x = 1"}, UNMET),
+    ],
+)
+def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
+    assert spec(tmp_path, plan, head, "--skip=tests") == result
+
+
+@pytest.mark.parametrize(
+    ("code", "check", "findings"),
+    [
+        (f"FREE = 50\n{FREE.replace('50', 'FREE')}", "fee(FREE) == 0 < fee(FREE - 1)", []),
+        (f"FREE = 50\n{FREE.replace('50', 'FREE')}", "fee(99) == 0", ["boundary_violation"]),
+        (FREE.replace("total >= 50", "900 > total >= 50"), "fee(50) == 0 < fee(49)", []),
+        (f"{FEE}def cap(n):\n    if n > 50:\n        n = 50\n    return n\n", "cap(51) == 50", []),
+        (f"{FEE}def cap(n):\n    return min(n, 50)\n", "cap(7) == 7", ["boundary_violation"]),
+    ],
+    ids=["a pinned constant", "a loose constant", "another bound beside it", "a clamp", "a loose minimum"],
+)
+def test_a_stated_limit_must_be_pinned(tmp_path, code, check, findings):
+    head = {"shop/cart.py": code} | with_test(f"assert {check}")
+    assert set(spec(tmp_path, "The limit is 50.", head, only="spec,mutation")[0]) == set(findings)
+
+
+@pytest.mark.parametrize(("ci", "result"), [("", "gap"), ("true", "answered")])
+def test_the_outline_predicts_drift_and_a_divergence_that_only_ci_answers(tmp_path, ci, result):
+    head = {"shop/cart.py": FEE.replace("total", "total, member=False"), "requirements.txt": "pytest"}
+    report = checked(pull_request(tmp_path, BASE, head), "--only", "spec,call-graph", env={"CI": ci})
+    rows = [(row["category"], row["result"]) for row in report["comparison"]]
+    assert (rows, report["verdict"]) == ([("contract_drift", "answered"), ("environment_divergence", result)], "PASS")
+
+
+SECRETIVE = '''
+    TABLE = "canary-assignment"
+
+
+    def mark(text):
+        return lambda function: function
+
+
+    class Cart(dict, metaclass=type if "canary-base" else type):
+        kind: str = "canary-field"
+
+        @mark("canary-decorator")
+        def add(self, size: "Literal['canary-annotation']" = "canary-default", *, at=7070707):
+            """canary-docstring"""
+            self.note = "canary-body"  # canary-comment
+'''
+
+
+def test_neither_view_holds_what_the_other_analyst_alone_may_see(tmp_path):
+    head = {"shop/cart.py": FREE, "shop/new.py": SECRETIVE} | with_test("assert fee(70) == 0 != 'canary-test'")
+    repo, plan = pull_request(tmp_path, BASE, head), tmp_path / "plan.md"
+    plan.write_text("Fix the parrot crash. Add `parrot`.")
+    done = soma(repo, "views", "--base", "main", "--python", sys.executable, "--plan", plan, "--out", tmp_path / "out")
+    spec_view, code_view = ((tmp_path / name).read_text() for name in done.stdout.split())
+    assert not [word for word in ("canary", "7070707", "50") if word in json.dumps(json.loads(spec_view)["view"])]
+    assert all(words in spec_view for words in ("parrot", "test_new", "def add(self, size: ...=..., *, at=...)"))
+    assert ("parrot" in code_view, "canary-body" in code_view, "test_cart.py::test_fee" in code_view) == (
+        False,
+        True,
+        True,
+    )
+
+
+@pytest.mark.parametrize(("cited", "verdict"), [("tests/test_cart.py::test_fee", "PASS"), ("invented", "REVISE")])
+def test_an_agents_prediction_stands_until_a_claim_with_a_true_citation_answers_it(tmp_path, cited, verdict):
+    about = {"category": "overflow", "symbol": "shop.cart.fee", "author": "built-in"}
+    prediction, claim = (
+        {"severity": "critical", "reason": "Large totals."},
+        {"citations": [{"kind": "test", "name": cited}]},
+    )
+    (tmp_path / "p.json").write_text(json.dumps({"predictions": [about | prediction]}))
+    (tmp_path / "c.json").write_text(json.dumps({"claims": [about | claim]}))
+    answers = "--predictions", tmp_path / "p.json", "--claims", tmp_path / "c.json"
+    report = checked(pull_request(tmp_path, BASE, {"shop/cart.py": FREE}), "--only", "spec,coverage", *answers)
+    assert report["verdict"] == verdict
