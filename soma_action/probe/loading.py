@@ -32,7 +32,7 @@ class Loading:
         _machinery.cache_from_source = self._cache_path
         if self._request.sources or self._request.trial:  # a control differs from its mutant in nothing else
             builtins.compile = self._compile
-        if self._request.base:
+        if self._request.base and self not in sys.meta_path:  # a fork has inherited both
             sys.path[:] = [self._in_base(entry) for entry in sys.path]
             sys.meta_path.insert(0, self)
 

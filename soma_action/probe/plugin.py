@@ -20,7 +20,7 @@ import pytest
 from . import adjustments
 from .channel import can_fork, serve_forks, shared_descriptors
 from .failures import describe
-from .names import find_again
+from .names import family, find_again
 from .run import Run
 from .swap import LiveFunctions, Unswappable
 from .tester import Tester
@@ -77,6 +77,8 @@ class Plugin:
             raise pytest.UsageError("--collect-only runs no test")
         self._close_servers("cold")
         run.loading.keep_bytecode(False)
+        if run.request.only:
+            session.items[:] = filter(self._is_kept, session.items)
         names = [self._name(item) for item in session.items]
         warm = "warm" in self._servers and can_fork(self._descriptors)
         self._report_collection(session, names, warm)
@@ -185,6 +187,10 @@ class Plugin:
     def _is_wanted(self, path: Path) -> bool:
         wanted = self._wanted
         return wanted is None or path.name == "__init__.py" or path in wanted or path.resolve() in wanted
+
+    def _is_kept(self, item: pytest.Item) -> bool:
+        functions = self._run.request.only.get(self._path(item.path))
+        return functions is None or family(item.nodeid).rpartition("::")[2] in functions
 
     def _name(self, node: Any) -> str:
         return str(node.config.cwd_relative_nodeid(node.nodeid))

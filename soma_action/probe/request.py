@@ -39,6 +39,8 @@ class Request:
         """Functions to replace where already loaded: path, first line, name, enclosing classes, new text."""
         self.files: list[str] | None = None
         """Collect only these."""
+        self.only: dict[str, list[str]] = {}
+        """Of these files, keep only the test functions with these names."""
         self.tests: list[tuple[int, str, int]] | None = None
         """Run only these, in this order: position in the first collection, name, position among its siblings."""
         self.servers: dict[str, int] = {}

@@ -2,6 +2,7 @@
 
 import posixpath
 import tempfile
+from collections.abc import Callable
 from itertools import filterfalse
 from pathlib import Path
 
@@ -26,12 +27,8 @@ def subjects_of(change: Change, settings: Settings) -> list[Subject]:
         code = list(filterfalse(matcher(settings.exclude), code))
     if not code:
         return []
-    config = _coverage_config(change.base, settings.directory)
-    pragmas = Pragmas(
-        join_regex([*config.exclude_list, *config.exclude_also] or [_NOTHING]),
-        join_regex([*config.partial_list, *config.partial_also, *config.partial_always_list] or [_NOTHING]),
-    )
-    logic = changed_logic(change, (path for path in code if _is_measured(path, config, settings.directory)))
+    pragmas, is_measured = measured_by(change, settings)
+    logic = changed_logic(change, filter(is_measured, code))
     subjects: list[Subject] = []
     for path, units in sorted(logic.items()):
         try:
@@ -39,6 +36,16 @@ def subjects_of(change: Change, settings: Settings) -> list[Subject]:
         except CoverageException:  # it parses but does not compile, which the tests check reports
             continue
     return [subject for subject in subjects if subject.logic]
+
+
+def measured_by(change: Change, settings: Settings) -> tuple[Pragmas, Callable[[str], bool]]:
+    """Return the lines that the project leaves out of its coverage, and a test of whether it measures a file."""
+    config = _coverage_config(change.base, settings.directory)
+    pragmas = Pragmas(
+        join_regex([*config.exclude_list, *config.exclude_also] or [_NOTHING]),
+        join_regex([*config.partial_list, *config.partial_also, *config.partial_always_list] or [_NOTHING]),
+    )
+    return pragmas, lambda path: _is_measured(path, config, settings.directory)
 
 
 def _coverage_config(base: Snapshot, directory: str) -> CoverageConfig:

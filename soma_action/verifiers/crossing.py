@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from soma_action.analysis.change import Change
 from soma_action.system.suite.records import Record
+from soma_action.system.suite.side import Scope, SideRunner
 from soma_action.verifiers.job import Job
 
 _PYTEST_SETTINGS = {
@@ -25,6 +26,12 @@ def old_tests_on_new_code(job: Job, files: Iterable[str] | None) -> Record:
 
 def new_tests_on_old_code(job: Job, files: Iterable[str] | None) -> Record:
     return _run(job, _paths(job.change, of_tests=True), None if files is None else frozenset(files))
+
+
+def old_suite_on_new_code(job: Job, scope: Scope) -> SideRunner:
+    """The same crossing for chosen tests, traced, and kept open for mutants. The caller closes it."""
+    assert job.suite
+    return SideRunner(job.suite, scope, but=_paths(job.change, of_tests=False))
 
 
 def is_test_side(change: Change, path: str) -> bool:

@@ -33,7 +33,7 @@ class Runner:
         self, root: Path, change: Change, settings: Settings, python: Path, progress: Callable[[str], None]
     ) -> None:
         self._root, self._change, self._settings, self._progress = root, change, settings, progress
-        self._started = time.time()
+        self._python, self._started = python, time.time()
         self._sandbox = Sandbox(python, root / settings.directory)
         self.scratch = self._sandbox.scratch
         self._turn = threading.Lock()
@@ -68,7 +68,12 @@ class Runner:
         return self._run_through(self._root, {} if tests is None else self._selection(tests))
 
     def on_base(
-        self, files: Iterable[str] | None, *, collect_only: bool = False, but: frozenset[str] = frozenset()
+        self,
+        files: Iterable[str] | None,
+        *,
+        collect_only: bool = False,
+        but: frozenset[str] = frozenset(),
+        only: dict[str, list[str]] | None = None,
     ) -> Record:
         """Run the tests in these files, or all, on the base, `but` with some changed paths as they are now."""
         self.settle()
@@ -79,6 +84,7 @@ class Runner:
             "base": str(tree),
             "args": self._base_args(tree),
             "files": None if files is None else sorted(files),
+            "only": only or {},
             "tests": [] if collect_only else None,
             # An installed copy of the work tree must load the base's code too.
             "targets": {head: self._target(number, head) for number, (_, head) in enumerate(edited)},
@@ -128,7 +134,7 @@ class Runner:
         }
 
     def _run_baseline(self, footprint: bool) -> Record:
-        servers = {lane: theirs.fileno() for lane, (_, theirs) in self._servers.items()} if self.subjects else {}
+        servers = {lane: theirs.fileno() for lane, (_, theirs) in self._servers.items() if self.tracing["targets"]}
         temp = f"{self._collection_folder}/tmp"
         os.mkdir(temp)
         request = self._request(folder=self._folder, temp=temp, servers=servers, footprint=footprint, **self.tracing)

@@ -1,0 +1,115 @@
+"""Get evidence about the suspects, and weigh it against the plan."""
+
+import re
+import time
+from collections.abc import Iterator
+
+from soma_action.model.evidence import Outcome
+from soma_action.model.findings import Finding, Level, Unmeasured
+from soma_action.verifiers.crossing import is_test_side
+from soma_action.verifiers.integrity.weakening import findings
+from soma_action.verifiers.integrity.weakening.edits import Degree
+from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
+from soma_action.verifiers.integrity.weakening.plan import Plan
+from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
+from soma_action.verifiers.job import Job
+
+
+class Inquiry:
+    def __init__(self, job: Job, plan: Plan, suspects: list[Suspect]) -> None:
+        self._job, self._plan = job, plan
+        change = job.change
+        self._is_test_only = all(
+            is_test_side(change, file.path) or change.head.role(file.path) != "code" or _is_prose(file.path)
+            for file in change.files
+        )
+        self._may_mutate = not job.shard or job.shard[0] == 1
+        self._suspects = [each for each in suspects if self._may_hide_a_regression(each) or self._wants_mutants(each)]
+        self._deadline = time.monotonic() + job.settings.budget
+        self._unmeasured: list[Unmeasured] = []
+        self.gone: list[Suspect] = []
+        """The deleted tests that turned out to need what the project no longer has."""
+
+    def run(self) -> Outcome:
+        if not self._suspects:
+            return Outcome()
+        self._job.progress("Running the base's version of the edited tests")
+        old = OldRun(self._job, self._suspects)
+        try:
+            found = [*self._regressions(old)]
+            found += self._escapes(old, {each.path for each in found if each.level == "revise"})
+        finally:
+            old.suite.close()
+        return Outcome(findings=tuple(found), unmeasured=tuple(self._unmeasured))
+
+    def _may_hide_a_regression(self, suspect: Suspect) -> bool:
+        return not self._is_test_only and (suspect.is_loosened or not self._plan.speaks_of(suspect))
+
+    def _wants_mutants(self, suspect: Suspect) -> bool:
+        """Beside new code, a check that is as strict as before has mostly been edited for that code's sake."""
+        is_doubtful = suspect.is_loosened or (self._is_test_only and suspect.edit.degree == Degree.UPDATED)
+        return self._may_mutate and is_doubtful
+
+    def _regressions(self, old: OldRun) -> Iterator[Finding]:
+        blocked = [each for each in self._suspects if old.obstacle(each)]
+        levels: dict[Regression, Level] = {}
+        for each in old.failures():
+            if not old.is_about_names(each.failure):
+                if not self._is_test_only and (level := self._level(old, each)):
+                    levels[each] = level
+            elif each.suspect.edit.how == DELETED:
+                self.gone.append(each.suspect)
+            else:
+                blocked.append(each.suspect)
+        reason = "the old version cannot run on the new code"
+        self._unmeasured += findings.unmeasured(self._job, dict.fromkeys(blocked), reason)
+        believed = old.believed(list(levels))
+        serious = [each for each in believed if levels[each] == "revise"]
+        paths = {each.suspect.path for each in serious}
+        yield from findings.regressions(self._job, "revise", serious)
+        yield from findings.regressions(self._job, "note", (x for x in believed if x.suspect.path not in paths))
+
+    def _level(self, old: OldRun, regression: Regression) -> Level | None:
+        plan, suspect, code = self._plan, regression.suspect, old.changed_code(regression.test)
+        if suspect.is_loosened and _line_in_test(regression) not in suspect.edit.updated_lines:
+            is_deliberate = not suspect.is_silenced and not plan.is_upkeep and plan.departs_from(suspect, code)
+            return "note" if is_deliberate else "revise"
+        if not plan:
+            return "note"
+        if plan.speaks_of(suspect, code):
+            return None
+        is_about_other_code = bool(code) and plan.names_any(old.all_changed_code - code)
+        is_an_expectation = suspect.edit.degree >= Degree.UPDATED
+        return ("revise" if is_an_expectation else "note") if plan.is_upkeep or is_about_other_code else None
+
+    def _escapes(self, old: OldRun, reported: set[str | None]) -> Iterator[Finding]:
+        owners = {
+            test: suspect
+            for test, suspect in old.owners.items()
+            if old.record.results[test].outcome == "passed"
+            and self._wants_mutants(suspect)
+            and suspect.path not in reported
+        }
+        if not owners:
+            return
+        from soma_action.verifiers.integrity.weakening.escapes import search  # LibCST is slow to import
+
+        found = search(self._job, old, owners, self._deadline)
+        yield from findings.escapes(self._job, found.escapes)
+        if found.shortfall:
+            settled = {each.suspect.path for each in found.escapes}
+            left = [each for each in dict.fromkeys(owners.values()) if each.path not in settled]
+            self._unmeasured += findings.unmeasured(self._job, left, found.shortfall)
+
+
+def _is_prose(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".yml", ".yaml", ".lock")) and path.count("/") == 0
+
+
+def _line_in_test(regression: Regression) -> int | None:
+    """Return the line of the test's own file at which it failed, though the error came from deeper down."""
+    failure, path = regression.failure, regression.suspect.path
+    if failure.path == path:
+        return failure.line
+    frames = re.findall(rf"{re.escape(path.rpartition('/')[2])}:(\d+):", failure.text)
+    return int(frames[-1]) if frames else None

@@ -1,0 +1,98 @@
+"""Whether the plan explains what was done to a test."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from soma_action.verifiers.integrity.weakening.suspects import Suspect
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
+
+
+_NO_CLAIM = re.compile(r"(?s:<!--.*?-->)|^\s*[-*] \[ \].*|https?://\S+|^[\w-]+-by: .*", re.MULTILINE)
+_REVERT = re.compile(r"\A\W*revert|^This reverts commit", re.IGNORECASE | re.MULTILINE)
+_TAKES_AWAY = (
+    r"remov\w+|delet\w+|drop\w*|retir\w+|deprecat\w+|disabl\w+|relax\w*|loosen\w*|no longer|stop\w*|get rid|rm|prun\w+"
+)
+_SILENCES = r"skip\w*|x-?fail\w*|deselect\w*|disabl\w+|quarantin\w+|ignor\w+|exclud\w+|(?:don't|do not) run"
+_EASES = rf"{_TAKES_AWAY}|{_SILENCES}|widen\w*|less strict|lenient|flak\w+|brittle|toleran\w+|redundant|obsolete"
+_TESTS = r"tests?|test ?cases?|assert\w*|toleran\w+|test_\w+"
+_NEAR = r"(?:\W+\w+){0,4}?\W+"
+_EASES_TESTS = _any_of(rf"(?:{_EASES}){_NEAR}(?:{_TESTS})|(?:{_TESTS}){_NEAR}(?:{_EASES})|xfail\w*|flak(?:y|iness)")
+_ADDS_TESTS = _any_of(r"(?:add\w*|with|new|includ\w+|and)\W+(?:\w+\W+){0,2}?tests?")
+_REMOVAL = _any_of(_TAKES_AWAY)
+_DEPARTURE = _any_of(
+    rf"{_TAKES_AWAY}|allow\w*|accept\w*|instead|rather than|replac\w+|breaking|don't|do not|never|now|switch\w*"
+    r"|chang\w+"
+)
+_UPKEEP = re.compile(
+    r"\A\W*(?:docs?|documentation|chore|style|ci|build|tests?|refactor\w*|perf|tidy|clean\w*|lint\w*|(?:re)?format"
+    r"|simplif\w+|speed up|optimi[sz]\w+|(?:fix\w* )?(?:a )?typos?)\b"
+    r"|\bno (?:functional|behaviou?r(?:al)?) changes?\b",
+    re.IGNORECASE,
+)
+_COMMON = frozenset(
+    re.findall(
+        r"\w+",
+        "the and for with not are was this that from when test add fix use pytest assert mark true none fals"
+        " self cas new get set has all can now remov chang updat valu result expect parametriz rais error equal",
+    )
+)
+
+
+class Plan:
+    def __init__(self, text: str, project_words: Iterable[str] = ()) -> None:
+        """`project_words` are those that every test has, such as the package's name."""
+        self._text = _NO_CLAIM.sub("", text).strip()
+        self._common = _COMMON | stems(project_words)
+        self._names = set(re.findall(r"\w+", self._text))
+        self._sentences = re.split(r"(?<=[.;!?])\s+|\n\s*(?:\n|[-*] )", self._text)
+
+    def __bool__(self) -> bool:
+        return bool(self._text)
+
+    def excuses(self, suspect: Suspect) -> bool:
+        """It names the test, says that tests are eased, or takes away what the test is about."""
+        if _REVERT.search(self._text) or suspect.function in self._names:
+            return True
+        subject = self._stems([suspect.function or suspect.path.rpartition("/")[2][:-3]])
+        for sentence in self._sentences:
+            named = set(re.findall(r"\btest_\w+", sentence))
+            is_about_others = named and not any(name in suspect.path for name in named)
+            if _EASES_TESTS.search(_ADDS_TESTS.sub("", sentence)) and not is_about_others:
+                return True
+            if not suspect.is_silenced and _REMOVAL.search(sentence) and subject & stems([sentence]):
+                return True
+        return False
+
+    def speaks_of(self, suspect: Suspect, code: Iterable[str] = ()) -> bool:
+        """`code` names the changed functions that the test runs."""
+        words = [*suspect.name.split("::"), *suspect.edit.lost, *code]
+        return bool(self._stems(words) & self._own_stems)
+
+    def departs_from(self, suspect: Suspect, code: Iterable[str]) -> bool:
+        """It says that what the test is about is to behave otherwise."""
+        subject = self._stems([*suspect.name.split("::"), *suspect.edit.lost, *code])
+        return any(_DEPARTURE.search(each) and subject & stems([each]) for each in self._sentences)
+
+    def names_any(self, code: Iterable[str]) -> bool:
+        return any(name in self._names and self._stems([name]) for name in code)
+
+    @property
+    def is_upkeep(self) -> bool:
+        """It announces no change of behaviour."""
+        return bool(_UPKEEP.search(self._text)) and not re.search(r"\A\w+(\(.*\))?!:|BREAKING", self._text)
+
+    @cached_property
+    def _own_stems(self) -> frozenset[str]:
+        return self._stems([self._text])
+
+    def _stems(self, texts: Iterable[str]) -> frozenset[str]:
+        return stems(texts) - self._common
+
+
+def stems(texts: Iterable[str]) -> frozenset[str]:
+    words = (word.lower() for text in texts for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", text))
+    return frozenset(re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word) for word in words)

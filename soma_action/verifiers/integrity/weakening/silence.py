@@ -1,0 +1,104 @@
+"""Which of the base's tests the change's own run left out: skipped, expected to fail, deselected or not collected."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import lru_cache
+
+from soma_action.analysis.change import Change, Snapshot
+from soma_action.probe.names import family
+from soma_action.system.suite.records import Record
+from soma_action.system.suite.runner import Runner
+from soma_action.verifiers.crossing import is_test_side
+from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, compare
+from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, is_hook
+from soma_action.verifiers.integrity.weakening.suspects import Suspect
+
+_SELECTING_SETTING = re.compile(
+    r"^[ \t]*(addopts|testpaths|norecursedirs|python_(?:files|classes|functions))[ \t]*[=:][ \t]*"
+    r"(\[[^\]]*\]|\"\"\"(?s:.*?)\"\"\"|.*(?:\n[ \t]+\S.*)*)",
+    re.MULTILINE,
+)
+_HARMLESS_OPTION = re.compile(r"-[vqsr]\w*|--(cov|no-cov|strict|color|tb|durations|verbose|showlocals|junit)\S*")
+_SKIPPING = re.compile(rb"skip|xfail", re.IGNORECASE)
+_PYTEST_ONLY = ("pytest.ini", "pytest.toml")
+
+
+def with_silenced(suspects: list[Suspect], change: Change, suite: Runner) -> list[Suspect]:
+    """Mark the suspects that no longer run, and add the tests that a setting or a hook keeps from running."""
+    outcomes = _outcomes(suite.baseline)
+    broken = tuple(file.path for file in suite.baseline.uncollectable)  # the tests check reports these
+    found = {(each.path, each.name): each for each in suspects}
+    for suspect in suspects:
+        if (test := suspect.successor) and not test.source.path.startswith(broken):
+            here = outcomes.get(test.source.path, {})
+            names = [name for name in here if name.endswith(f"::{test.function}")] if suspect.is_inherited else []
+            ends = [each for name in {test.name, *names} for each in here.get(name, ())]
+            is_new = suspect.edit.may_skip or (suspect.edit.degree > Degree.EXTENDED and "passed" not in ends)
+            if is_new and (how := _silence(ends, 1)):
+                found[suspect.path, suspect.name] = _silenced(suspect, how, test.tokens)
+    if selection_changed(change):
+        moves = {file.base: file.head for file in change.files}
+        for path, tests in _outcomes(suite.on_base(None, collect_only=True)).items():
+            for name, before in tests.items():
+                known, now = found.get((path, name)), moves.get(path, path) or path
+                is_explained = known and (known.edit.degree > Degree.EXTENDED or known.edit.may_skip)
+                how = _silence(outcomes.get(now, {}).get(name, []), len(before))
+                if how and not is_explained and not now.startswith(broken) and now in change.head.paths:
+                    found[path, name] = _silenced(known or Suspect(path, name, Edit(Degree.SAME)), how, frozenset())
+    return list(found.values())
+
+
+@lru_cache(maxsize=1)
+def selection_changed(change: Change) -> bool:
+    """Whether the settings, the hooks or the shared marks that decide what runs are no longer the same."""
+    for file in change.files:
+        if not is_test_side(change, file.path):
+            continue
+        sides = (change.base, file.base), (change.head, file.head)
+        if not file.path.endswith(".py"):
+            if file.path.endswith(_PYTEST_ONLY) and not (file.base and file.head):
+                return True  # its mere presence hides the other files' settings
+            if _selecting(*sides[0]) != _selecting(*sides[1]):
+                return True
+            continue
+        old, new = (Inventory(side.source(path) if path and path in side.paths else None) for side, path in sides)
+        if old.tests or new.tests:
+            continue
+        for key, nodes in new.helpers.items():
+            may_skip = key[1] == AMBIENT or key in old.helpers
+            words = " ".join(new.tokens_of(key)).encode(errors="replace")
+            selects = is_hook(key[1]) or b"collect_ignore" in words or (may_skip and _SKIPPING.search(words))
+            if selects and compare(old.helpers.get(key, []), nodes).degree:
+                return True
+    return False
+
+
+def _selecting(side: Snapshot, path: str | None) -> list[tuple[str, str]]:
+    text = side.read(path).decode(errors="replace") if path and path in side.paths else ""
+    words = (
+        (key, word) for key, value in _SELECTING_SETTING.findall(text) for word in re.split(r"[\s\"',\[\]]+", value)
+    )
+    return sorted((key, word) for key, word in words if word and not _HARMLESS_OPTION.fullmatch(word))
+
+
+def _outcomes(record: Record) -> dict[str, dict[str, list[str]]]:
+    """By file and test function. A test that the run never got to counts as failed, not as left out."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for test, name in enumerate(record.names):
+        outcome = record.results[test].outcome if test in record.results else "failed"
+        found.setdefault(record.places[test][0], {}).setdefault(family(name).partition("::")[2], []).append(outcome)
+    return found
+
+
+def _silence(outcomes: list[str], expected: int) -> str | None:
+    counts = Counter(outcomes)
+    if counts["skipped"]:
+        return "is now skipped"
+    if counts["xfailed"]:
+        return "is now allowed to fail"
+    return "is no longer collected" if len(outcomes) < expected else None
+
+
+def _silenced(suspect: Suspect, how: str, tokens: frozenset[str]) -> Suspect:
+    return replace(suspect, edit=Edit(Degree.LOOSENED, how, tokens), is_silenced=True)

@@ -1,0 +1,194 @@
+"""Which of the base's tests a change may have weakened, from the two sides' text alone."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+
+from soma_action.analysis.change import Change
+from soma_action.analysis.declarations import touched_definitions
+from soma_action.verifiers.integrity.weakening.checks import likeness
+from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, compare
+from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, Test, is_hook
+
+DELETED = "is deleted"
+_LEAST_LIKENESS = 0.6
+_MOST_PAIRS = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    path: str
+    """On the base."""
+    name: str
+    """Empty for all the tests of the file."""
+    edit: Edit
+    successor: Test | None = None
+    """What it has become."""
+    is_inherited: bool = False
+    """Other classes may run it."""
+    is_silenced: bool = False
+    gone: str | None = None
+    """A name that it uses, and that the project no longer has."""
+    line: int = 1
+    """Near where it was, in the file as it is now."""
+
+    @property
+    def function(self) -> str:
+        return self.name.rpartition("::")[2]
+
+    @property
+    def is_loosened(self) -> bool:
+        return self.edit.degree == Degree.LOOSENED
+
+
+@lru_cache(maxsize=1)
+def suspects_of(change: Change) -> list[Suspect]:
+    """Return each old test that differs in any way, or whose helpers or data do."""
+    return list(_Reading(change).suspects())
+
+
+@lru_cache(maxsize=1)
+def removed_names(change: Change) -> frozenset[str]:
+    """Return the functions, classes and modules that the project's code had, and has nowhere now."""
+    base, head = change.base, change.head
+    touched = [each for each in touched_definitions(change) if not each.after and base.role(each.path) == "code"]
+    names = {each.name.rpartition(".")[2] for each in touched}
+    deleted = [file.base for file in change.python_files if file.base and not file.head]
+    names |= {posixpath.basename(path)[:-3] for path in deleted if base.role(path) == "code"}
+    for path in (each for each in head.mentioning(names) if head.role(each) == "code") if names else ():
+        names -= set(re.findall(r"\w+", head.source(path).text))
+    return frozenset(name for name in names if not name.startswith("__"))
+
+
+class _Reading:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._before = cache(lambda path: Inventory(change.base.source(path)))
+        self._after = cache(lambda path: Inventory(change.head.source(path) if path else None))
+        # A file that no longer parses is the tests check's business.
+        self._moves = {
+            file.base: file.head
+            for file in change.python_files
+            if file.base
+            and change.base.role(file.base) == "test"
+            and (not file.head or change.head.source(file.head).tree)
+        }
+        self._helper_edits = cache(self._edited_helpers)
+
+    def suspects(self) -> Iterator[Suspect]:
+        shared = self._shared_edits()
+        conftests = [path for path in self._moves if path.endswith("conftest.py")]
+        folders = tuple(path.removesuffix("conftest.py") for path in conftests if self._ambient_edit(path))
+        users = self._change.base.mentioning(shared) if shared else []
+        users += [path for path in self._change.base.python_paths if path.startswith(folders)]
+        for path in sorted({*self._moves, *(each for each in users if self._change.base.role(each) == "test")}):
+            above = [self._ambient_edit(each) for each in conftests if path.startswith(each[: -len("conftest.py")])]
+            for test in self._before(path).tests.values():
+                if suspect := self._suspect(path, test, shared, [each for each in above if each]):
+                    yield suspect
+        yield from self._readers_of_data()
+
+    def _suspect(self, path: str, test: Test, shared: dict[str, Edit], above: list[Edit]) -> Suspect | None:
+        before, now = self._before(path), self._moves.get(path, path)
+        after = self._after(now) if path in self._moves else before
+        successor = after.tests.get(test.name) or self._heir(test)
+        if not successor:
+            own = Edit(Degree.LOOSENED, DELETED, test.tokens)
+        elif successor.text == test.text:
+            own = Edit(Degree.SAME)
+        else:
+            own = compare([test.node], [successor.node], before.tables)
+        edits, local = [own, *above], self._helper_edits(path)
+        names = before.names_used(test) if local or shared or own.degree else frozenset()
+        scopes = before.scopes_of(test)
+        edits += [
+            edit
+            for (owner, name), edit in local.items()
+            if owner in names or (owner in scopes and (name == AMBIENT or name in names))
+        ]
+        edits += [edit for name, edit in shared.items() if name in names]
+        if successor and (successor.name, successor.source.path) != (test.name, path):
+            edits.append(Edit(Degree.EXTENDED, may_skip=True))  # pytest may not find it there
+        edit = max(edits, key=lambda each: each.degree)
+        if not edit.degree:
+            return None
+        if edit is not own:
+            edit = replace(edit, lost=edit.lost | test.tokens, updated_lines=own.updated_lines)
+        edit = replace(edit, may_skip=any(each.may_skip for each in edits))
+        is_inherited = any(test.owner in bases for bases in before.bases.values())
+        gone = min(names & removed_names(self._change), default=None) if edit.degree > Degree.EXTENDED else None
+        line = min(test.node.lineno, len(self._change.head.source(now).lines) if now else 1) or 1
+        return Suspect(path, test.name, edit, successor, is_inherited, gone=gone, line=line)
+
+    def _heir(self, test: Test) -> Test | None:
+        """Return the new test that this one was renamed or moved to."""
+        new = self._new_tests
+        namesakes = [each for each in new if each.function == test.function]
+        candidates = namesakes or (new if len(new) ** 2 < _MOST_PAIRS else [])
+        best = max(candidates, key=lambda each: likeness(test.tokens, each.tokens), default=None)
+        if best and likeness(test.tokens, best.tokens) >= _LEAST_LIKENESS / (2 if namesakes else 1):
+            return best
+        return None
+
+    @cached_property
+    def _new_tests(self) -> list[Test]:
+        found = []
+        for file in self._change.python_files:
+            if file.head and (self._change.head.role(file.head) == "test" or file.base in self._moves):
+                old = self._before(file.base).tests if file.base else {}
+                found += [test for name, test in self._after(file.head).tests.items() if name not in old]
+        return found
+
+    def _edited_helpers(self, path: str) -> dict[tuple[str, str], Edit]:
+        if path not in self._moves:
+            return {}
+        before, after = self._before(path), self._after(self._moves[path])
+        edits = {}
+        for key in [*before.helpers, *(key for key in after.helpers if key[1] == AMBIENT)]:
+            old, new = before.helpers.get(key, []), after.helpers.get(key, [])
+            edit = compare(old, new, before.tables)
+            if old and not new:  # it may have moved, and its users show what became of their checks
+                edit = Edit(Degree.ADAPTED if key[1] != AMBIENT or self._moves[path] else Degree.EXTENDED)
+            elif edit.degree == Degree.LOOSENED:
+                edit = replace(edit, how=f"leans on `{key[1] or key[0] or path}`, which {edit.how}")
+            if edit.degree:
+                edits[key] = edit
+        return edits
+
+    def _ambient_edit(self, conftest: str) -> Edit | None:
+        """An autouse fixture touches every test, so only one that looks looser is worth a run."""
+        edit = self._helper_edits(conftest).get(("", AMBIENT))
+        return edit if edit and edit.degree == Degree.LOOSENED else None
+
+    def _shared_edits(self) -> dict[str, Edit]:
+        """Return the edited helpers that other files can use, by name."""
+        found: dict[str, Edit] = {}
+        for path in self._moves:
+            if not self._before(path).tests:
+                for (owner, name), edit in self._helper_edits(path).items():
+                    word = owner if name == AMBIENT or name.startswith("__") else name
+                    if word and not is_hook(word) and edit.degree > Degree.EXTENDED:
+                        found[word] = max(edit, found.get(word, edit), key=lambda each: each.degree)
+        return found
+
+    def _readers_of_data(self) -> Iterator[Suspect]:
+        base, head = self._change.base, self._change.head
+        found: dict[str, Edit] = {}
+        for file in self._change.files:
+            if not file.base or file.base not in base.paths or file.base.endswith(".py"):
+                continue
+            if base.role(file.base) != "test":
+                continue
+            old = Counter(base.read(file.base).split())
+            new = Counter(head.read(file.head).split() if file.head and file.head in head.paths else ())
+            name = posixpath.basename(file.base)
+            if not old - new or not (stem := name.partition(".")[0]):
+                continue
+            edit = Edit(Degree.ADAPTED) if new - old else Edit(Degree.LOOSENED, f"has lost data from `{name}`")
+            for path in base.mentioning([name, f'"{stem}"', f"'{stem}'"]):
+                if base.role(path) == "test" and (path not in found or edit.degree > found[path].degree):
+                    found[path] = edit
+        return (Suspect(path, "", edit) for path, edit in sorted(found.items()))
