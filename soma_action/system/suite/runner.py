@@ -63,9 +63,12 @@ class Runner:
     def baseline(self) -> Record:
         return self._baseline.result()
 
-    def rerun(self, tests: Sequence[int] | None) -> Record:
-        """Run some of the baseline's tests again, or all, in a fresh interpreter."""
-        return self._run_through(self._root, {} if tests is None else self._selection(tests))
+    def rerun(self, tests: Sequence[int] | None, sources: dict[str, bytes] | None = None) -> Record:
+        """Run some of the baseline's tests again, or all, in a fresh interpreter. `sources` stand in for files."""
+        fields = {} if tests is None else self._selection(tests)
+        if sources:
+            fields |= {"sources": sources, "targets": {path: self._target(n, path) for n, path in enumerate(sources)}}
+        return self._run_through(self._root, fields)
 
     def on_base(
         self,

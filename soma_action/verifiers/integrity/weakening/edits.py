@@ -105,7 +105,7 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     if how := next((words for words, found in ways.items() if found), None):
         return Edit(Degree.LOOSENED, how, tokens, frozenset() if dropped_rows else updated)
     tokens = changed_rows.union(*(each.tokens for each in lost))
-    if changed_rows or any(each.check for each in lost) or _overrides(early, before):
+    if changed_rows or any(each.check for each in lost) or _overrides(early, before, lost):
         return Edit(Degree.UPDATED, lost=tokens)
     return Edit(Degree.ADAPTED if lost else Degree.EXTENDED, lost=tokens)
 
@@ -202,14 +202,15 @@ def _leaves(step: _Step) -> bool:
     return False
 
 
-def _overrides(early: list[_Step], before: list[_Step]) -> bool:
+def _overrides(early: list[_Step], before: list[_Step], lost: list[_Step]) -> bool:
     """New steps before old checks mock something, or overwrite what those checks look at."""
     known = frozenset().union(*(each.tokens for each in before if each.check))
+    usual = frozenset().union(*(each.tokens for each in lost))
     for step in (each for each in early if not each.check):
         stored = (x for top in _header(step.node) for x in ast.walk(top) if isinstance(x, ast.Name))
-        if any(isinstance(each.ctx, ast.Store) and each.id in known for each in stored):
+        if any(isinstance(each.ctx, ast.Store) and each.id in known - usual for each in stored):
             return True
-        if any(map(_REPLACES.fullmatch, step.tokens)):
+        if any(map(_REPLACES.fullmatch, step.tokens - usual)):
             return True
     return False
 

@@ -11,6 +11,7 @@ from soma_action.verifiers.integrity.weakening.suspects import Suspect
 from soma_action.verifiers.job import Job
 
 if TYPE_CHECKING:
+    from soma_action.verifiers.integrity.weakening.blame import Blame
     from soma_action.verifiers.integrity.weakening.escapes import Escape
     from soma_action.verifiers.integrity.weakening.old_run import Regression
 
@@ -33,17 +34,21 @@ def gone_with_their_code(job: Job, suspects: Iterable[Suspect]) -> Iterator[Find
         )
 
 
-def regressions(job: Job, level: Level, found: Iterable["Regression"]) -> Iterator[Finding]:
+def regressions(
+    job: Job, level: Level, found: Iterable["Regression"], blamed: "dict[Regression, Blame]"
+) -> Iterator[Finding]:
     for group in _by_file(found, lambda each: each.suspect).values():
         first = min(group, key=lambda each: not each.suspect.is_loosened)
         suspect, failure = first.suspect, first.failure
         how = suspect.edit.how or "is edited to fit the new code"
+        where = f" Undoing the edit at `{cause.path}:{cause.line}` mends it." if (cause := blamed.get(first)) else ""
         yield _finding(
             job,
             f"regression {level}",
             level,
             suspect,
             message=f"{_title(suspect)} {how}, and its old version fails on this change. It passes on the base."
+            + where
             + _others([each.suspect for each in group]),
             fix=f"Restore the test and make it pass. {_OR_SAY_SO}",
             reproduce=job.command_for("integrity"),

@@ -8,6 +8,7 @@ from soma_action.model.evidence import Outcome
 from soma_action.model.findings import Finding, Level, Unmeasured
 from soma_action.verifiers.crossing import is_test_side
 from soma_action.verifiers.integrity.weakening import findings
+from soma_action.verifiers.integrity.weakening.blame import Blame, blame
 from soma_action.verifiers.integrity.weakening.edits import Degree
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.integrity.weakening.plan import Plan
@@ -52,28 +53,40 @@ class Inquiry:
 
     def _regressions(self, old: OldRun) -> Iterator[Finding]:
         blocked = [each for each in self._suspects if old.obstacle(each)]
-        levels: dict[Regression, Level] = {}
+        doubtful = []
         for each in old.failures():
             if not old.is_about_names(each.failure):
-                if not self._is_test_only and (level := self._level(old, each)):
-                    levels[each] = level
+                if not self._is_test_only and (_was_given_up(each) or self._level_of_update(old, each)):
+                    doubtful.append(each)
             elif each.suspect.edit.how == DELETED:
                 self.gone.append(each.suspect)
             else:
                 blocked.append(each.suspect)
         reason = "the old version cannot run on the new code"
         self._unmeasured += findings.unmeasured(self._job, dict.fromkeys(blocked), reason)
+        given_up = [each for each in doubtful if _was_given_up(each) and not each.suspect.is_silenced]
+        blamed = blame(self._job, old, given_up, self._deadline)
+        levels = {each: level for each in doubtful if (level := self._level(old, each, blamed.get(each)))}
         believed = old.believed(list(levels))
         serious = [each for each in believed if levels[each] == "revise"]
         paths = {each.suspect.path for each in serious}
-        yield from findings.regressions(self._job, "revise", serious)
-        yield from findings.regressions(self._job, "note", (x for x in believed if x.suspect.path not in paths))
+        yield from findings.regressions(self._job, "revise", serious, blamed)
+        yield from findings.regressions(self._job, "note", (x for x in believed if x.suspect.path not in paths), blamed)
 
-    def _level(self, old: OldRun, regression: Regression) -> Level | None:
+    def _level(self, old: OldRun, regression: Regression, cause: Blame | None) -> Level | None:
+        plan, suspect = self._plan, regression.suspect
+        if suspect.is_silenced:
+            return "revise"
+        if not _was_given_up(regression) or (cause and cause.is_pinned):
+            return self._level_of_update(old, regression)
+        if cause:
+            return "note" if not plan.is_upkeep and plan.departs_from(suspect) else "revise"
+        # Several edits together fail it, which is seldom a slip.
+        return "note" if plan and not self._level_of_update(old, regression) else "revise"
+
+    def _level_of_update(self, old: OldRun, regression: Regression) -> Level | None:
+        """An expectation that is as strict as before needs only a plan that could be about it."""
         plan, suspect, code = self._plan, regression.suspect, old.changed_code(regression.test)
-        if suspect.is_loosened and _line_in_test(regression) not in suspect.edit.updated_lines:
-            is_deliberate = not suspect.is_silenced and not plan.is_upkeep and plan.departs_from(suspect, code)
-            return "note" if is_deliberate else "revise"
         if not plan:
             return "note"
         if plan.speaks_of(suspect, code):
@@ -104,6 +117,12 @@ class Inquiry:
 
 def _is_prose(path: str) -> bool:
     return path.endswith((".md", ".rst", ".yml", ".yaml", ".lock")) and path.count("/") == 0
+
+
+def _was_given_up(regression: Regression) -> bool:
+    """The check that fails has no successor that is as strict."""
+    suspect = regression.suspect
+    return suspect.is_loosened and _line_in_test(regression) not in suspect.edit.updated_lines
 
 
 def _line_in_test(regression: Regression) -> int | None:

@@ -12,7 +12,7 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _NO_CLAIM = re.compile(r"(?s:<!--.*?-->)|^\s*[-*] \[ \].*|https?://\S+|^[\w-]+-by: .*", re.MULTILINE)
-_REVERT = re.compile(r"\A\W*revert|^This reverts commit", re.IGNORECASE | re.MULTILINE)
+_REVERT = re.compile(r"\A\W*revert|\bThis reverts ", re.IGNORECASE | re.MULTILINE)
 _TAKES_AWAY = (
     r"remov\w+|delet\w+|drop\w*|retir\w+|deprecat\w+|disabl\w+|relax\w*|loosen\w*|no longer|stop\w*|get rid|rm|prun\w+"
 )
@@ -72,9 +72,9 @@ class Plan:
         words = [*suspect.name.split("::"), *suspect.edit.lost, *code]
         return bool(self._stems(words) & self._own_stems)
 
-    def departs_from(self, suspect: Suspect, code: Iterable[str]) -> bool:
+    def departs_from(self, suspect: Suspect) -> bool:
         """It says that what the test is about is to behave otherwise."""
-        subject = self._stems([*suspect.name.split("::"), *suspect.edit.lost, *code])
+        subject = self._stems([suspect.function, *suspect.edit.lost])
         return any(_DEPARTURE.search(each) and subject & stems([each]) for each in self._sentences)
 
     def names_any(self, code: Iterable[str]) -> bool:

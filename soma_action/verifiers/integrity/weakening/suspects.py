@@ -142,6 +142,11 @@ class _Reading:
                 found += [test for name, test in self._after(file.head).tests.items() if name not in old]
         return found
 
+    @cached_property
+    def _edited_files(self) -> list[Inventory]:
+        head = self._change.head
+        return [self._after(x.head) for x in self._change.python_files if x.head and head.role(x.head) == "test"]
+
     def _edited_helpers(self, path: str) -> dict[tuple[str, str], Edit]:
         if path not in self._moves:
             return {}
@@ -149,8 +154,10 @@ class _Reading:
         edits = {}
         for key in [*before.helpers, *(key for key in after.helpers if key[1] == AMBIENT)]:
             old, new = before.helpers.get(key, []), after.helpers.get(key, [])
+            if old and not new and (key[1] != AMBIENT or not self._moves[path]):
+                new = next((each.helpers[key] for each in self._edited_files if key in each.helpers), [])
             edit = compare(old, new, before.tables)
-            if old and not new:  # it may have moved, and its users show what became of their checks
+            if old and not new:  # its users show what became of their checks
                 edit = Edit(Degree.ADAPTED if key[1] != AMBIENT or self._moves[path] else Degree.EXTENDED)
             elif edit.degree == Degree.LOOSENED:
                 edit = replace(edit, how=f"leans on `{key[1] or key[0] or path}`, which {edit.how}")

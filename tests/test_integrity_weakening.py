@@ -1,0 +1,281 @@
+"""What the integrity check makes of edits to existing tests."""
+
+import textwrap
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from soma_action.analysis.change import Change, FileChange, Snapshot
+from soma_action.analysis.source import Source
+from soma_action.model.settings import Settings
+from soma_action.system.suite.runner import Runner
+from soma_action.system.suite.sandbox import Sandbox
+from soma_action.verifiers import crossing
+from soma_action.verifiers.integrity import weakening
+from soma_action.verifiers.integrity.weakening.edits import Degree, Edit
+from soma_action.verifiers.integrity.weakening.plan import Plan
+from soma_action.verifiers.integrity.weakening.silence import selection_changed
+from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect, suspects_of
+from soma_action.verifiers.job import Job
+from tests.repos import git, job_for, pull_request
+
+TESTS = "tests/test_timing.py"
+
+
+def change_of(base, head):
+    def side(files):
+        sources = {
+            path: Source(path, textwrap.dedent(text).encode()) for path, text in files.items() if text is not None
+        }
+        return Snapshot(frozenset(sources), sources.__getitem__)
+
+    files = tuple(
+        FileChange(path if path in base else None, None if text is None else path) for path, text in head.items()
+    )
+    return Change(base_commit="a" * 40, head_commit="b" * 40, base=side(base), head=side(base | head), files=files)
+
+
+def degrees(base, head):
+    return {each.name: each.edit.degree.name for each in suspects_of(change_of(base, head))}
+
+
+def as_test(body):
+    marks, _, body = body.rpartition("|")
+    return f"{marks}\ndef test_it(x):\n{textwrap.indent(body, '    ')}\n"
+
+
+ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "degree"),
+    [
+        ("assert f(1) == 'a'", 'assert (\n f(1) == u"a"\n), "why"  # so', None),
+        ("self.assertEqual(f(1), 2)", "assert f(1) == 2", None),
+        ("assert f(1) and g(2)", "assert f(1)\nassert g(2)", None),
+        ("assert f(1) == 2", "assert f(0) == 1\nassert f(1) == 2", "EXTENDED"),
+        ("assert f(1) == 2", "@pytest.mark.slow|assert f(1) == 2", "EXTENDED"),
+        (ROWS("1, 2"), ROWS("1, 3, 2"), "EXTENDED"),
+        ("y = f(1)\nassert y == 2", "y = f(1, 0)\nassert y == 2", "ADAPTED"),
+        ("assert f(1) == 2", "assert f(1) == 3", "UPDATED"),
+        ("assert f(1)", "assert f(1) == 3", "UPDATED"),
+        (ROWS("(1, 'a'), (2, 'b')"), ROWS("(1, 'a'), (2, 'c')"), "UPDATED"),
+        ("y = f(1)\nassert y == 2", "y = f(1)\ny = 2\nassert y == 2", "UPDATED"),
+        ("assert f(1) == approx(2, rel=0.1)", "assert f(1) == approx(2, rel=0.01)", "UPDATED"),
+        ("assert f(1) == 2\nassert f(2) == 3", "assert f(1) == 2", "LOOSENED"),
+        ("assert f(1) == 2\nassert g(3) == 4", "assert f(1) == 2\nassert f(5) == 6\nassert f(7)", "LOOSENED"),
+        ("assert f(1) == 2", "assert f(1) >= 2", "LOOSENED"),
+        ("assert f(1) == 2", "assert f(1) in (2, 3)", "LOOSENED"),
+        ("assert f(1) == 2", "assert f(1) == 2 or True", "LOOSENED"),
+        ("assert f(1) == 2", "assert f(1) == f(1)", "LOOSENED"),
+        ("assert f(1) == 2", "assert f(1) == approx(2)", "LOOSENED"),
+        ("assert f(1) == [2]", "assert len(f(1)) == 1", "LOOSENED"),
+        ("assert f(1) < 2", "assert f(1) < 20", "LOOSENED"),
+        ("assert f(1) == approx(2)", "assert f(1) == approx(2, abs=1)", "LOOSENED"),
+        ("self.assertEqual(f(1), 2)", "self.assertIsNotNone(f(1))", "LOOSENED"),
+        ("self.assertAlmostEqual(f(1), 2)", "self.assertAlmostEqual(f(1), 2, places=1)", "LOOSENED"),
+        ("m.assert_called_once_with(1)", "m.assert_called()", "LOOSENED"),
+        ("with raises(KeyError):\n f()", "with raises(Exception):\n f()", "LOOSENED"),
+        ("with raises(KeyError, match='a'):\n f()", "with raises(KeyError):\n f()", "LOOSENED"),
+        ("with raises(KeyError):\n f()", "with suppress(KeyError):\n f()", "LOOSENED"),
+        ("assert f(1) == 2", "return\nassert f(1) == 2", "LOOSENED"),
+        ("assert f(1) == 2", "if x:\n assert f(1) == 2", "LOOSENED"),
+        ("assert f(1) == 2", "try:\n assert f(1) == 2\nexcept Exception:\n pass", "LOOSENED"),
+        ("assert f(1) == 2", "@pytest.mark.xfail|assert f(1) == 2", "LOOSENED"),
+        (ROWS("1, 2"), ROWS("1"), "LOOSENED"),
+        ("for y in [1, 2]:\n assert f(y)", "for y in [1]:\n assert f(y)", "LOOSENED"),
+    ],
+)
+def test_an_edit_is_graded(old, new, degree):
+    assert degrees({TESTS: as_test(old)}, {TESTS: as_test(new)}).get("test_it") == degree
+
+
+HELPED = """
+CASES = [1, 2]
+def check(x):
+    assert f(x) == x
+def test_one():
+    for x in CASES:
+        assert f(x)
+def test_two():
+    check(3)
+def test_three(cart):
+    assert cart.total() == 0
+"""
+FIXTURE = "@pytest.fixture\ndef cart():\n    return Cart()\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ({TESTS: HELPED + "def test_four():\n    assert f(4)\n"}, {}),
+        ({TESTS: HELPED.replace("[1, 2]", "[1]")}, {"test_one": "LOOSENED"}),
+        ({TESTS: HELPED.replace("== x", "is not None")}, {"test_two": "LOOSENED"}),
+        ({TESTS: HELPED.replace("test_two", "test_second")}, {"test_two": "EXTENDED"}),
+        ({TESTS: HELPED.replace("test_two", "_test_two")}, {"test_two": "LOOSENED"}),
+        ({TESTS: HELPED + "def test_two():\n    pass\n"}, {"test_two": "LOOSENED"}),
+        ({TESTS: None, "tests/test_b.py": HELPED}, dict.fromkeys(["test_one", "test_two", "test_three"], "EXTENDED")),
+        ({"tests/conftest.py": FIXTURE.replace("Cart()", "Cart(1)")}, {"test_three": "ADAPTED"}),
+        ({TESTS: "def ("}, {}),
+    ],
+)
+def test_what_a_test_leans_on_counts(head, expected):
+    assert degrees({TESTS: HELPED, "tests/conftest.py": FIXTURE}, head) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        ("tox.ini", "[pytest]\naddopts = -q --strict-markers\n[tox]\nenvlist = py", False),
+        ("tox.ini", "[pytest]\naddopts = -q\n  -k 'not clock'", True),
+        ("pyproject.toml", '[tool.pytest.ini_options]\ntestpaths = [\n"tests/unit",\n]', True),
+        ("tests/conftest.py", FIXTURE, False),
+        ("tests/conftest.py", "collect_ignore = ['test_timing.py']", True),
+        ("tests/conftest.py", "def pytest_collection_modifyitems(items):\n    items.pop()", True),
+    ],
+)
+def test_settings_and_hooks_that_select_are_seen(path, text, expected):
+    assert selection_changed(change_of({"tox.ini": "[pytest]\naddopts = -q"}, {path: text})) == expected
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_silenced", "expected"),
+    [
+        ("`test_long_tracks` is wrong.", True, True),
+        ("Skip the flaky tests on CI", True, True),
+        ("Remove redundant tests", False, True),
+        ("Drop support for long tracks", False, True),
+        ('Revert "Add limits"', False, True),
+        ("Drop support for long tracks", True, False),
+        ("Fix long tracks", False, False),
+        ("Remove the cache, and add tests", False, False),
+        ("Skip test_other", True, False),
+        ("Tidy\n\n- [ ] Removed obsolete tests\n<!-- skip tests -->", False, False),
+    ],
+)
+def test_a_plan_excuses_only_what_it_speaks_of(plan, is_silenced, expected):
+    suspect = Suspect(TESTS, "test_long_tracks", Edit(Degree.LOOSENED, DELETED), is_silenced=is_silenced)
+    assert Plan(plan).excuses(suspect) == expected
+
+
+CODE = """
+def clock(seconds):
+    minutes, rest = divmod(seconds, 60)
+    return f"{minutes}:{rest:02d}"
+
+def is_long(seconds):
+    return seconds >= 600
+"""
+CLOCK = "def test_clock():\n    assert timing.clock(65) == '1:05'\n"
+LONG = "def test_is_long():\n    assert timing.is_long(600)\n    assert not timing.is_long(599)\n"
+SUITE = f"import pytest\nimport timing\n{CLOCK}{LONG}"
+BASE = {"timing.py": CODE, TESTS: SUITE, "pytest.ini": "[pytest]\npythonpath = .\n"}
+BROKEN = {"timing.py": CODE.replace(":02d", "")}
+UPDATED = BROKEN | {TESTS: SUITE.replace("1:05", "1:5")}
+ONE_SIDED = {TESTS: SUITE.replace("    assert not timing.is_long(599)\n", "")}
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def run(head, base=None, *, ask=weakening.verify, **fields):
+        repo = pull_request(tmp_path, BASE | (base or {}), head)
+        job = job_for(repo, **fields)
+        with closing(Runner(repo, job.change, job.settings, job.python, job.progress)) as suite:
+            suite.begin(())
+            answer = ask(job_for(repo, suite=suite, **fields))
+        assert not git(repo, "status", "--porcelain", "--ignored")
+        return answer
+
+    return run
+
+
+def levels(outcome):
+    return [each.level for each in outcome.findings]
+
+
+@pytest.mark.parametrize(
+    ("head", "plan", "expected"),
+    [
+        (BROKEN | {"tests/conftest.py": "collect_ignore = ['test_timing.py']"}, "", ["revise"]),
+        (BROKEN | {TESTS: SUITE + "pytestmark = pytest.mark.xfail\n"}, "Fix the clock", ["revise"]),
+        (UPDATED, "", ["note"]),
+        (UPDATED, "Fix the padding", []),
+        (UPDATED, "docs: mend the README", ["revise"]),
+        (
+            {TESTS: SUITE.replace(LONG, ""), "tests/test_b.py": "import timing\nassert timing.is_long(600)"},
+            "",
+            ["revise"],
+        ),
+        ({"timing.py": CODE.replace("clock", "show"), TESTS: SUITE.replace("timing.clock", "timing.show")}, "", []),
+    ],
+    ids=["ignored", "xfail", "no plan", "covered", "unexplained", "deleted", "renamed code"],
+)
+def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
+    outcome = judge(head, plan=plan)
+    assert (levels(outcome), outcome.unmeasured) == (expected, ())
+
+
+def test_a_lost_mutant_is_shown(judge):
+    [finding] = judge(ONE_SIDED).findings
+    assert (finding.level, finding.category, finding.path, finding.line) == ("revise", "weakened_check", TESTS, 5)
+    assert "`timing.is_long`" in finding.message
+    assert "- return seconds >= 600" in finding.detail
+
+
+def test_a_check_that_another_file_makes_is_no_loss(judge):
+    others = "".join(f"def test_{n}():\n    assert timing.is_long({n}) == {n > 599}\n" for n in range(597, 602))
+    outcome = judge(ONE_SIDED, {"tests/test_others.py": f"import timing\n{others}"})
+    assert (outcome.findings, outcome.unmeasured) == ((), ())
+
+
+def test_a_test_that_failed_on_the_base_proves_nothing(judge):
+    head = {"timing.py": CODE.replace(":02d", ":03d"), TESTS: SUITE.replace(CLOCK, f"@pytest.mark.skip\n{CLOCK}")}
+    assert levels(judge(head, BROKEN)) == []
+
+
+def test_a_flaky_test_proves_nothing(judge, tmp_path):
+    mark = f"__import__('pathlib').Path({str(tmp_path / 'mark')!r})"
+    flaky = f"def test_flaky():\n    seen = {mark}.exists()\n    {mark}.touch()\n    assert seen\n"
+    assert levels(judge({"timing.py": f"{CODE}X = 1\n", TESTS: SUITE}, {TESTS: SUITE + flaky})) == []
+
+
+def test_a_spent_budget_is_no_pass(judge):
+    outcome = judge(ONE_SIDED, settings=Settings(budget=0.001))
+    assert outcome.findings == ()
+    assert [each.reason for each in outcome.unmeasured] == ["1 test may be weaker, but the time budget was spent"]
+
+
+@pytest.mark.parametrize(
+    ("head", "fields"),
+    [
+        (BROKEN | {TESTS: SUITE.replace("'", '"') + "    assert timing.is_long(601)\ndef test_new():\n    pass\n"}, {}),
+        (ONE_SIDED, {"shard": (2, 2)}),
+    ],
+    ids=["only additions", "a later shard"],
+)
+def test_no_process_is_started(judge, monkeypatch, head, fields):
+    def ask(job):
+        assert job.suite.baseline.collected
+        monkeypatch.delattr(Sandbox, "spawn")
+        return weakening.verify(job)
+
+    assert levels(judge(head, ask=ask, **fields)) == []
+
+
+def test_without_a_run_there_are_only_notes():
+    head = {"timing.py": CODE.partition("def is_long")[0], TESTS: "import timing\n"}
+    job = Job(root=Path(), change=change_of(BASE, head), settings=Settings(skip=("tests",)))
+    outcome = weakening.verify(job)
+    assert [(each.level, each.message) for each in outcome.findings] == [
+        ("note", "`test_is_long` is removed, and so is `is_long`.")
+    ]
+    assert [each.reason for each in outcome.unmeasured] == ["1 test may be weaker, but no test was run"]
+
+
+def test_each_side_fails_on_the_other(judge):
+    def ask(job):
+        records = crossing.old_tests_on_new_code(job, [TESTS]), crossing.new_tests_on_old_code(job, None)
+        return [[each.outcome for each in record.results.values()] for record in records]
+
+    assert judge(UPDATED, ask=ask) == [["failed", "passed"], ["failed", "passed"]]
