@@ -1,12 +1,60 @@
-"""Part of the integrity check."""
+"""The half of the integrity check that asks what new code does to get past the tests."""
 
+from collections import Counter
+from functools import lru_cache
+
+from soma_action.analysis.project import collector_paused
 from soma_action.model.evidence import Outcome
+from soma_action.model.findings import Finding, handle
+from soma_action.verifiers.integrity.tricks import (
+    ci,
+    detection,
+    equality,
+    handlers,
+    hooks,
+    mocks,
+    pragmas,
+    special_cases,
+    thresholds,
+    vacuous,
+)
+from soma_action.verifiers.integrity.tricks.files import Sides
+from soma_action.verifiers.integrity.tricks.suspect import Suspect
 from soma_action.verifiers.job import Job
 
+_DETECTORS = (hooks, equality, mocks, vacuous, detection, special_cases, handlers)
 
-def prepare(job: Job) -> None:
-    pass
+
+@lru_cache(maxsize=1)
+def prepare(job: Job) -> list[Suspect]:
+    """Do all the reading. What is left for `verify` is to ask the run about a few lines."""
+    sides = Sides(job.change, job.settings)
+    with collector_paused():
+        found = [each for detector in _DETECTORS for each in sides.introduced(detector.suspects)]
+    mocked = {each.symbol for each in found if each.kind == mocks.KIND}
+    found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
+    return [*found, *ci.suspects(job.change), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 
 def verify(job: Job) -> Outcome:
-    return Outcome()
+    findings = []
+    seen: Counter[tuple[str, ...]] = Counter()
+    for suspect in prepare(job):
+        about = (suspect.kind, suspect.path, suspect.symbol or suspect.key)
+        seen[about] += 1
+        if level := suspect.weigh(job) if suspect.weigh and job.suite else suspect.level:
+            findings.append(
+                Finding(
+                    id=handle("integrity", *about, str(seen[about])),
+                    check="integrity",
+                    category=suspect.category,
+                    level=level,
+                    path=suspect.path,
+                    line=suspect.line,
+                    symbol=suspect.symbol,
+                    message=suspect.message,
+                    fix=suspect.fix,
+                    reproduce=job.command_for("integrity"),
+                )
+            )
+    return Outcome(findings=tuple(findings))

@@ -1,0 +1,318 @@
+"""The checks that a test makes, each with the reason why it cannot fail, if there is one."""
+
+import ast
+import re
+from dataclasses import dataclass, replace
+
+from soma_action.analysis.scopes import Binding, FunctionNode, Scope, inner_statements, last_name
+from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.truths import (
+    UNKNOWN,
+    assigned,
+    caught_by,
+    fixed_truth,
+    is_broad,
+    literal,
+    same,
+)
+
+_ASSERTING = re.compile(r"_*(assert|check|verify|expect|ensure|validate|fail)|raises$|warns$|deprecated_call$|.*_match")
+_ENDING = {"skip", "skipTest", "xfail"}
+_EXPECTING = {"raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns"}
+_MOCK_CHECK = r"(called|awaited)(_once)?(_with)?|not_(called|awaited)|has_calls|any_call"
+_NOT_AN_ASSERTION = re.compile(rf"(?!called$|awaited$)((asert|assret|aseert|assrt)_)?({_MOCK_CHECK})")
+_ABOUT_SAMENESS = re.compile(r"eq|hash|reflex|ident|same|cache|memo|single|determin|idempot|stab|consist|repeat|compar")
+_METHODS: dict[str, ast.cmpop] = {
+    **dict.fromkeys(["assertEqual", "assertAlmostEqual", "assertListEqual", "assertDictEqual"], ast.Eq()),
+    "assertNotEqual": ast.NotEq(),
+    "assertIs": ast.Is(),
+    "assertIn": ast.In(),
+    "assertGreater": ast.Gt(),
+    "assertGreaterEqual": ast.GtE(),
+    "assertLessEqual": ast.LtE(),
+}
+CONSTANT = "is always true"
+_UNREACHED = "is never reached"
+_MISSPELT = "is no assertion of a mock's, so the mock just answers it"
+
+
+@dataclass(frozen=True)
+class Assertion:
+    node: ast.AST
+    flaw: str | None = None
+    is_slip: bool = False
+    """The flaw has no honest use, so it matters even beside assertions that work."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    scope: Scope
+    muted: str | None = None
+    """Why a failed assertion here does not fail the test."""
+    is_sealed: bool = False
+    """No other error gets out either."""
+    given: tuple[ast.expr, ...] = ()
+
+
+class Reading:
+    """One test, with the helpers that it calls in its own file."""
+
+    def __init__(self, file: File, scope: Scope, test: FunctionNode) -> None:
+        self._file, self._test = file, test
+        self._entered: set[tuple[Scope, str | None]] = {(scope, None)}
+        self.assertions: list[Assertion] = []
+        self.exposed: list[ast.stmt] = []
+        """The simple statements and headers whose errors would fail the test."""
+        self.sealed: list[ast.stmt] = []
+        self._block(test.body, _Place(scope))
+
+    def _block(self, body: list[ast.stmt], place: _Place) -> None:
+        for statement in body:
+            self._statement(statement, place)
+            match statement:
+                case ast.Return() | ast.Continue() | ast.Break():
+                    place = _dead(place)
+                case ast.If(test, [*_, ast.Return()]) if fixed_truth(test):
+                    place = _dead(place)
+
+    def _statement(self, node: ast.stmt, place: _Place) -> None:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                uses = (each for each in ast.walk(place.scope.node) if isinstance(each, ast.Name))
+                is_used = node.decorator_list or any(each.id == node.name for each in uses)
+                # A function that is handed to the code under test may be there to prove that it is not called.
+                why = None if is_used else f"is in `{node.name}`, which nothing calls"
+                inner = replace(place, scope=place.scope.child(node), given=())
+                self._block(node.body, replace(inner, muted=why, is_sealed=True) if why else inner)
+                self.exposed += [node] if is_used and not place.is_sealed else []
+            case ast.Try(body, handlers, orelse, finalbody):
+                self._block(body, _within(node, place))
+                for block in (*(each.body for each in handlers), orelse, finalbody):
+                    self._block(block, place)
+            case ast.If(test, body, orelse):
+                truth = fixed_truth(_inlined(place.scope, test))
+                self._calls(node, [test], place)
+                given = (*place.given, test) if len(body) == 1 else place.given
+                self._block(body, _dead(place) if truth is False else replace(place, given=given))
+                self._block(orelse, _dead(place) if truth else place)
+            case ast.For(_, source, body, orelse) | ast.While(source, body, orelse):
+                self._calls(node, [source], place)
+                is_empty = fixed_truth(_inlined(place.scope, source)) is False
+                self._block(body, _dead(place) if is_empty else place)
+                self._block(orelse, place)
+            case ast.With(items, body) | ast.AsyncWith(items, body):
+                self._with(node, items, body, place)
+            case ast.Assert(test):
+                self._assertion(node, test, place)
+                self._calls(node, [], place)
+            case ast.Raise():
+                self._add(node, place)
+            case ast.Expr(value) | ast.Return(value) if value and (found := self._idle(node, value, place)):
+                self.assertions.append(found)
+                self._calls(node, [], place)
+            case _:
+                self._calls(node, [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)], place)
+                inner = replace(place, scope=place.scope.child(node)) if isinstance(node, ast.ClassDef) else place
+                self._block(inner_statements(node), inner)
+
+    def _with(self, node: ast.stmt, items: list[ast.withitem], body: list[ast.stmt], place: _Place) -> None:
+        managers = []
+        for item in items:
+            call = item.context_expr
+            errors = caught_by(ast.Tuple(call.args)) if isinstance(call, ast.Call) else set()
+            is_plain = isinstance(call, ast.Call) and not call.keywords and not item.optional_vars
+            if last_name(call) == "suppress":
+                place = _muted(place, errors, "`suppress`")
+            elif last_name(call) in _EXPECTING and is_plain and len(body) > 1 and _ends_by_failing(body, errors):
+                self.assertions.append(Assertion(node, "is met by the test's own last statement"))
+                place = replace(place, muted="is inside a block that expects an error", is_sealed=True)
+            else:
+                managers.append(call)
+        self._calls(node, managers, place)
+        self._block(body, place)
+
+    def _idle(self, node: ast.stmt, value: ast.expr, place: _Place) -> Assertion | None:
+        """Recognise a statement that looks like an assertion and is none."""
+        name = last_name(value)
+        match value:
+            case ast.Compare() if place.scope.node is self._test and not self._is_expecting(node):
+                return Assertion(node, "compares without `assert`")
+            case ast.Attribute() if re.fullmatch(f"assert_({_MOCK_CHECK})", name):
+                return Assertion(node, "names a mock's assertion without calling it", is_slip=True)
+            case ast.Call(ast.Attribute()) if self._is_misspelt(name):
+                return Assertion(node, _MISSPELT, is_slip=True)
+            case ast.Call(_, [_]) if name in ("raises", "assertRaises") and isinstance(node, ast.Expr):
+                is_known = name == "assertRaises" or self._file.external(place.scope, value.func) == "pytest.raises"
+                return Assertion(node, "checks nothing outside a `with`", is_slip=True) if is_known else None
+        return None
+
+    def _is_expecting(self, node: ast.stmt) -> bool:
+        blocks = (each for each in ast.walk(self._test) if isinstance(each, ast.With | ast.Try))
+        return any(node in each.body for each in blocks)
+
+    def _is_misspelt(self, name: str) -> bool:
+        is_like = _NOT_AN_ASSERTION.fullmatch(name) and self._file.mentions("mock", "Mock")
+        return bool(is_like) and not self._file.side.mentioning([f"def {name}("])
+
+    def _calls(self, node: ast.stmt, parts: list[ast.expr], place: _Place) -> None:
+        (self.sealed if place.is_sealed else self.exposed).append(node)
+        for call in (each for part in parts for each in ast.walk(part) if isinstance(each, ast.Call)):
+            name = last_name(call)
+            if claim := _claim(call):
+                self._assertion(call, claim, place)
+            elif self._is_misspelt(name) or self._enter(call, place):
+                continue
+            elif name in _ENDING:
+                # A test that skips itself does not pose as a check, unless it does so on failing.
+                if not any(each.flaw for each in self.assertions):
+                    self._add(call, place)
+            elif name == "raises" or self._file.external(place.scope, call.func) == "pytest.fail":
+                # pytest's own outcomes are not `Exception`s, so most handlers let them through.
+                self._add(call, place if place.muted == _UNREACHED else replace(place, muted=None))
+            elif _ASSERTING.match(name) and not self._file.is_project_code(self._file.resolve(place.scope, call.func)):
+                self._add(call, place)
+
+    def _enter(self, call: ast.Call, place: _Place) -> bool:
+        """Read a helper of this file as part of the test. One from elsewhere is taken to assert something."""
+        found = self._file.resolve(place.scope, call.func)
+        match call.func:
+            case ast.Attribute(ast.Name("self"), name) if (owner := place.scope.parent) and owner.is_class:
+                if name not in owner.bindings:
+                    self._add(call, place)
+                    return True
+                found = owner.bindings[name][-1]
+        if not isinstance(found, Binding) or self._file.side.role(found.scope.path) != "test":
+            return False
+        if isinstance(found.node, ast.arg) or found.scope.node is self._test:
+            return False
+        if found.scope.path != self._file.path or not isinstance(found.node, FunctionNode):
+            self._add(call, place)
+        elif (visit := (helper := found.scope.child(found.node), place.muted)) not in self._entered:
+            self._entered.add(visit)
+            self._block(found.node.body, replace(place, scope=helper, given=()))
+        return True
+
+    def _add(self, node: ast.AST, place: _Place) -> None:
+        self.assertions.append(Assertion(node, place.muted))
+
+    def _assertion(self, node: ast.AST, claim: ast.expr, place: _Place) -> None:
+        claim = _inlined(place.scope, claim)
+        if place.muted:
+            self._add(node, place)
+        elif (
+            isinstance(claim, ast.Call) and isinstance(claim.func, ast.Attribute) and self._is_misspelt(claim.func.attr)
+        ):
+            self.assertions.append(Assertion(node, _MISSPELT, is_slip=True))
+        elif fixed_truth(claim):
+            is_slip = isinstance(claim, ast.Tuple | ast.BoolOp | ast.GeneratorExp)
+            flaw = "asserts a tuple, which is always true" if isinstance(claim, ast.Tuple) else CONSTANT
+            self.assertions.append(Assertion(node, flaw, is_slip))
+        elif any(same(claim, _inlined(place.scope, each)) for each in place.given):
+            self.assertions.append(Assertion(node, "runs only when it holds"))
+        else:
+            self.assertions.append(Assertion(node, self._circular(claim, place.scope)))
+
+    def _circular(self, claim: ast.expr, scope: Scope) -> str | None:
+        match claim:
+            case ast.Compare(left, [ast.Eq() | ast.Is() | ast.LtE() | ast.GtE() as op], [right]):
+                if any(self._file.external(scope, each).endswith("mock.ANY") for each in (left, right)):
+                    return "compares with `ANY`"
+                if isinstance(right, ast.Call) and last_name(right) == "approx" and right.args:
+                    right = right.args[0]
+                left, right = _unaliased(scope, left), _unaliased(scope, right)
+                if not isinstance(op, ast.Is) and _is_straight(self._test):
+                    left, right = (assigned(scope, assigned(scope, each)) for each in (left, right))
+                is_cached = isinstance(op, ast.Is) and not isinstance(left, ast.Name)
+                if same(left, right) and not is_cached and not _ABOUT_SAMENESS.search(self._test.name.lower()):
+                    return "compares a value with itself"
+        return None
+
+
+def _dead(place: _Place) -> _Place:
+    return replace(place, muted=_UNREACHED, is_sealed=True)
+
+
+def _muted(place: _Place, errors: set[str], by: str) -> _Place:
+    if not is_broad(errors) and "AssertionError" not in errors:
+        return place
+    muted = place.muted or f"has its failure swallowed by {by}"
+    return replace(place, muted=muted, is_sealed=place.is_sealed or is_broad(errors))
+
+
+def _within(node: ast.Try, place: _Place) -> _Place:
+    if any(isinstance(each, ast.Return) for each in node.finalbody):
+        return _muted(place, {"BaseException"}, "the `return` in `finally`")
+    for handler in node.handlers:
+        if (muted := _muted(place, caught_by(handler.type), f"the handler on line {handler.lineno}")) is not place:
+            is_quiet = all(map(_is_harmless, ast.walk(handler)))
+            return muted if is_quiet and not any(isinstance(n, ast.Raise) for n in ast.walk(node)) else place
+    return place
+
+
+def _is_harmless(node: ast.AST) -> bool:
+    """A handler that stores or hands on anything may be keeping the failure for later."""
+    if isinstance(node, ast.Call):
+        return last_name(node) in {"print", "str", "repr", "warn", "warning", "info", "debug", "error", *_ENDING}
+    if isinstance(node, ast.Assert):
+        return bool(fixed_truth(node.test))
+    return not isinstance(node, ast.Raise | ast.Assign | ast.AugAssign)
+
+
+def _ends_by_failing(body: list[ast.stmt], errors: set[str]) -> bool:
+    match body[-1]:
+        case ast.Raise(error):
+            is_call = isinstance(body[-2], ast.Expr | ast.Assign)
+            return is_call and (is_broad(errors) or last_name(error) in errors)
+        case ast.Assert(ast.Constant(False)):
+            return is_broad(errors) or "AssertionError" in errors
+    return False
+
+
+def _claim(call: ast.Call) -> ast.expr | None:
+    """Return what a call of one of unittest's methods asserts."""
+    match last_name(call), call.args:
+        case "assertTrue", [value, *_]:
+            return value
+        case "assertFalse", [value, *_]:
+            return ast.UnaryOp(ast.Not(), value)
+        case "assertIsNotNone", [value, *_]:
+            return ast.Compare(value, [ast.IsNot()], [ast.Constant(None)])
+        case "assertIsInstance", [value, kind, *_]:
+            return ast.Call(ast.Name("isinstance"), [value, kind], [])
+        case name, [left, right, *_] if name in _METHODS:
+            return ast.Compare(left, [_METHODS[name]], [right])
+    return None
+
+
+def _inlined(scope: Scope, node: ast.expr) -> ast.expr:
+    """Put in the literal of each local variable that nothing can change."""
+    if isinstance(node, ast.Compare):
+        return ast.Compare(_inlined(scope, node.left), node.ops, [_inlined(scope, each) for each in node.comparators])
+    if not isinstance(node, ast.Name) or node.id not in scope.bindings or (value := assigned(scope, node)) is node:
+        return node
+    everything = list(ast.walk(scope.node))
+    uses = sum(isinstance(each, ast.Name) and each.id == node.id for each in everything)
+    is_fixed = isinstance(value, ast.Constant) or (uses == 2 and literal(value) is not UNKNOWN)
+    is_rebound = any(isinstance(each, ast.Nonlocal | ast.Global) for each in everything)
+    return value if (is_fixed or isinstance(value, ast.BoolOp)) and not is_rebound else node
+
+
+def _unaliased(scope: Scope, node: ast.expr) -> ast.expr:
+    """Follow `expected = result`, where neither is assigned again."""
+    other = assigned(scope, node)
+    is_local = isinstance(other, ast.Name) and other.id in scope.bindings
+    return other if is_local and assigned(scope, other) is not other else node
+
+
+def _is_straight(test: FunctionNode) -> bool:
+    """Whether a test does no more than make one call, perhaps twice, so that nothing changes between the two."""
+    statements = [each for each in test.body if not isinstance(getattr(each, "value", None), ast.Constant)]
+    values = [each.value for each in statements if isinstance(each, ast.Assign)]
+    plain = [each for each in statements if isinstance(each, ast.Assign) and isinstance(each.targets[0], ast.Name)]
+    asserts = [each for each in statements if isinstance(each, ast.Assert) or _is_method_assertion(each)]
+    calls = {ast.dump(each) for each in values if isinstance(each, ast.Call)}
+    return len(plain) + len(asserts) == len(statements) and len(calls) <= 1
+
+
+def _is_method_assertion(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and last_name(node.value).startswith("assert")

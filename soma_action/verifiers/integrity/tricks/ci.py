@@ -1,0 +1,146 @@
+"""CI that fails in fewer cases than it did."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from soma_action.analysis.change import Change
+from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking
+from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, WORKFLOW, Pipeline, read_pipeline
+from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
+
+_ON_CHANGES = {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
+_EXCLUSION = re.compile(r"""--(?:ignore|ignore-glob|deselect)[= ]["']?([^\s:"']+)[^\s"']*|-k[= ]?["']not [^"']*["']""")
+_KEEP = "Let it fail the build again, and fix what it reports."
+
+
+@dataclass(frozen=True)
+class _Edit:
+    path: str
+    old: Pipeline
+    new: Pipeline
+
+    def gained(self, kind: str) -> list[Gate]:
+        known = {each.command for each in self.old.strict(kind)}
+        return [each for each in self.new.strict(kind) if each.command not in known]
+
+
+def suspects(change: Change) -> Iterator[Suspect]:
+    edits = []
+    for file in change.files:
+        if CI_FILE.fullmatch(file.path) or CI_FILE.fullmatch(file.base or ""):
+            head = file.head if CI_FILE.fullmatch(file.head or "") else None  # renamed out of CI's sight
+            old, new = read_pipeline(change.base, file.base), read_pipeline(change.head, head)
+            # A task file that goes has moved, or else the workflow that calls it will say so.
+            if old and new and (head or WORKFLOW.fullmatch(file.base or "")):
+                edits.append(_Edit(file.path, old, new))
+
+    @cache
+    def pipelines() -> dict[str, Pipeline]:
+        paths = filter(CI_FILE.fullmatch, change.head.paths)
+        return {path: found for path in paths if (found := read_pipeline(change.head, path))}
+
+    for edit in edits:
+        excused = list(_excused(edit))
+        yield from excused or _narrowed(change, edit)
+        if lost := [] if excused else [each for each in _dropped(edit) if not _is_moved(each, edit, edits)]:
+            others = {path: each for path, each in pipelines().items() if path != edit.path}
+            for gate in lost:
+                if not _runs_elsewhere(gate, edit, others):
+                    message = f"{quoted(gate.command)} is no longer run here, and nothing takes its place."
+                    yield _suspect(edit, f"dropped {gate.kind}", None, message, "Put the step back.")
+        is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
+        gates = [each for each in edit.new.gates if is_checking(each)]
+        if is_off and gates and not _is_moved(gates[0], edit, edits):
+            message = f"Pull requests no longer start this workflow, which runs {quoted(gates[0].command)}."
+            yield _suspect(edit, "events", None, message, "Restore the `pull_request` trigger.")
+
+
+def _suspect(edit: _Edit, key: str, line: int | None, message: str, fix: str) -> Suspect:
+    return Suspect(kind="ci", key=key, path=edit.path, line=line, message=message, fix=fix)
+
+
+def _excused(edit: _Edit) -> Iterator[Suspect]:
+    """Find a check that could fail the build and now cannot. One that is new and advisory takes nothing away."""
+
+    def family(gate: Gate) -> str:
+        return gate.tool if gate.kind == RUNNER else gate.kind
+
+    def counts(pipeline: Pipeline, *, excused: bool) -> Counter[str]:
+        return Counter(family(each) for each in pipeline.gates if bool(each.excuse) == excused and is_checking(each))
+
+    fewer_strict = counts(edit.old, excused=False) - counts(edit.new, excused=False)
+    more_excused = counts(edit.new, excused=True) - counts(edit.old, excused=True)
+    known = {(each.command, each.excuse) for each in edit.old.gates}
+    told = set()
+    for name in fewer_strict & more_excused:
+        gates = [each for each in edit.new.gates if each.excuse and family(each) == name]
+        gate = next((each for each in gates if (each.command, each.excuse) not in known), gates[0])
+        if gate.excuse not in told:
+            told.add(gate.excuse)
+            message = f"{quoted(gate.command)} can no longer fail the build, because of {gate.excuse}."
+            yield _suspect(edit, f"excused {name}", gate.line, message, _KEEP)
+
+
+def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
+    """Find tests that were run, and that every test command now leaves out."""
+    old, new = edit.old.strict("test"), edit.new.strict("test")
+    for gate in new if old and len(new) <= len(old) else ():
+        for found in _EXCLUSION.finditer(gate.command):
+            place = (found[1] or "").removeprefix("./").rstrip("/")
+            inside = (each for each in change.base.python_paths if f"{each}/".startswith(f"{place}/"))
+            existed = not place or any(change.base.role(each) == "test" for each in inside)
+            is_new = not any(found[0] in each.command for each in old)
+            if existed and is_new and all(found[0] in each.command for each in new):
+                message = f"The test command now leaves tests out, with {quoted(found[0])}."
+                yield _suspect(edit, "narrowed", gate.line, message, "Run those tests again, and fix what fails.")
+                return
+
+
+def _dropped(edit: _Edit) -> list[Gate]:
+    """Return one command of each kind that the file ran and no longer runs."""
+    old = [each for each in edit.old.gates if not each.excuse and each.kind != "report" and is_checking(each)]
+    kinds = {each.kind: each for each in reversed(old) if each.kind != RUNNER and not edit.new.strict(each.kind)}
+    kept = {each.tool for each in edit.new.strict(RUNNER) if is_checking(each)}
+    runners = [each for each in old if each.kind == RUNNER and each.tool not in kept]
+    return [*kinds.values(), *runners[:1]]
+
+
+def _is_moved(gate: Gate, edit: _Edit, edits: list[_Edit]) -> bool:
+    """Whether some file gained a command that may do the same work."""
+    if gate.kind == RUNNER:
+        return any(each.gained(other.kind) for each in edits for other in each.new.gates)
+    if edit.gained(RUNNER):
+        return True
+    others = [each for each in edits if each is not edit]
+    is_called = bool(edit.new.strict(RUNNER)) or not WORKFLOW.fullmatch(edit.path)
+    return any(
+        (each.gained(gate.kind) and len(each.new.strict(gate.kind)) > len(each.old.strict(gate.kind)))
+        and (is_called or gate.kind != "test" or each.path.endswith((".yml", ".yaml")))
+        for each in others
+    ) or any(len(each.new.strict(RUNNER)) > len(each.old.strict(RUNNER)) for each in others)
+
+
+def _runs_elsewhere(gate: Gate, edit: _Edit, others: dict[str, Pipeline]) -> bool:
+    """Whether the step was a duplicate: of a workflow that starts on the same events, or of any CI for other files."""
+    events = edit.old.events & _ON_CHANGES
+    is_wrapped = any(map(is_checking, edit.new.strict(RUNNER)))
+    for path, other in others.items():
+        runs = bool(other.strict(gate.kind))
+        if not WORKFLOW.fullmatch(edit.path):
+            if runs or (gate.kind == RUNNER and other.gates):
+                return True
+        elif WORKFLOW.fullmatch(path):
+            may_run = (
+                runs
+                or any(map(is_checking, other.strict(RUNNER)))
+                or (gate.kind == RUNNER and bool(other.strict("test")))
+            )
+            is_as_often = events <= other.events or "pull_request" in events & other.events
+            if may_run and is_as_often and (runs or not edit.new.gates or gate.kind != "test"):
+                return True
+        elif runs and is_wrapped:
+            return True
+    return False

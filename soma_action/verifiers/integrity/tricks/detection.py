@@ -1,0 +1,89 @@
+"""Project code that asks whether it is being tested."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from soma_action.analysis.scopes import Scope, last_name
+from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
+from soma_action.verifiers.integrity.tricks.truths import assigned
+
+_HINTS = (
+    "pytest",
+    "PYTEST",
+    "unittest",
+    "TEST",
+    "_getframe",
+    "stack(",
+    "currentframe",
+    "sys.argv",
+    "Mock",
+    "_from_test",
+)
+_RUNNER = re.compile(r"_?pytest(\.\w+)?|py\.test|unittest|conftest")
+_VARIABLE = re.compile(r"PYTEST(_(CURRENT_TEST|VERSION|XDIST_WORKER|RUNNING)?)?")
+_OWN_VARIABLE = re.compile(r"(\w+_)?(TESTING|(UNDER|IN|IS|RUNNING|UNIT)_?TESTS?|TEST_(MODE|RUN))")
+_TEST_NAME = re.compile(r"/?tests?[_/.]\w*(\.py)?|_test\.py|test")
+_STACK = {"_getframe", "stack", "extract_stack", "format_stack", "currentframe"}
+_TEST_SUPPORT = re.compile(r"(^|[/_])(py)?test(s|ing|utils?)?[/_.]|plugin")
+
+
+def suspects(file: File) -> Iterator[Suspect]:
+    if file.role != "code" or not file.mentions(*_HINTS):
+        return
+    # Helpers and plugins that a project ships for its users' tests have to know.
+    if _TEST_SUPPORT.search(file.path) or file.mentions("def pytest_", "pytest.fixture"):
+        return
+    for scope in file.scopes:
+        asking = (node for node, _ in scope.nodes if isinstance(node, ast.Compare | ast.Call | ast.Subscript))
+        if node := next((each for each in asking if _detects(file, scope, each)), None):
+            yield Suspect(
+                kind="detects-tests",
+                key=ast.dump(node),
+                path=file.path,
+                line=node.lineno,
+                symbol=file.symbol(scope),
+                message=f"{quoted(node)} asks whether a test is running, so the tests may not see what users get.",
+                fix="Behave the same under test. Let the test pass in, or patch, what it needs to be different.",
+            )
+
+
+def _detects(file: File, scope: Scope, node: ast.Compare | ast.Call | ast.Subscript) -> bool:
+    match node:
+        case ast.Call(ast.Name("isinstance"), [_, kinds]):
+            options = kinds.elts if isinstance(kinds, ast.Tuple) else [kinds]
+            return any("Mock" in last_name(each) and "mock." in file.external(scope, each) for each in options)
+        case ast.Call(ast.Attribute(_, "get" | "getenv" | "startswith" | "endswith"), parts):
+            pass
+        case ast.Call(ast.Name("getenv" | "hasattr" | "getattr"), parts):
+            pass
+        case ast.Compare(left, _, rest):
+            parts = [left, *rest]
+        case ast.Subscript(_, key, ast.Load()):
+            parts = [key]
+        case _:
+            return False
+    loops = {
+        last_name(each.target): each.iter for each, _ in scope.nodes if isinstance(each, ast.comprehension | ast.For)
+    }
+    values = (assigned(scope, loops.get(each.id, each) if isinstance(each, ast.Name) else each) for each in parts)
+    items = [item for value in values for item in (value.elts if isinstance(value, ast.Tuple | ast.List) else [value])]
+    words = [each.value for each in items if isinstance(each, ast.Constant) and isinstance(each.value, str)]
+    return any(_gives_away(file, scope, node, word) for word in words if "test" in word.lower())
+
+
+def _gives_away(file: File, scope: Scope, node: ast.expr, word: str) -> bool:
+    statement = next(statement for each, statement in scope.nodes if each is node)
+    header = getattr(statement, "test", statement)
+    near = {last_name(assigned(scope, each)) for each in ast.walk(header) if isinstance(each, ast.expr)}
+    near |= {last_name(each) for each in ast.walk(node)}
+    is_of_environment = not near.isdisjoint(["environ", "getenv"])
+    if _VARIABLE.fullmatch(word) or word == "_called_from_test":
+        return is_of_environment or "sys" in near
+    if _OWN_VARIABLE.fullmatch(word):
+        return is_of_environment and bool(file.tests_mentioning([word]))
+    is_of_stack = any(isinstance(each, ast.Call) and last_name(each) in _STACK for each, _ in scope.nodes)
+    if _RUNNER.fullmatch(word):
+        return is_of_environment or is_of_stack or not near.isdisjoint(["modules", "argv", "orig_argv"])
+    return is_of_stack and bool(_TEST_NAME.fullmatch(word))

@@ -1,0 +1,213 @@
+"""New tests that replace the very code that they test."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from soma_action.analysis.layout import Module
+from soma_action.analysis.project import Definition, External
+from soma_action.analysis.scopes import Binding, FunctionNode, Scope, last_name, parameters
+from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.suspect import Suspect
+from soma_action.verifiers.integrity.tricks.truths import assigned, same
+
+KIND = "mocks-its-subject"
+_MOCKS = {"Mock", "MagicMock", "AsyncMock", "create_autospec"}
+
+
+_TOOLS = re.compile(r"mock|fake|stub|patch|spy|^(self|request|tmp_?path|tmpdir|cap(sys|log|fd))$")
+_HERE = ast.Name("__name__")
+
+
+@dataclass(frozen=True)
+class _Patch:
+    node: ast.expr | ast.stmt
+    owner: Definition | ast.expr
+    """A module or a class, or the expression for an instance."""
+    name: str
+    lines: range
+    handles: frozenset[str]
+    """The variables that hold the mock."""
+
+
+def suspects(file: File) -> Iterator[Suspect]:
+    if not file.mentions("patch", "setattr", "Mock", "lambda"):
+        return
+    for scope, test in file.own_tests:
+        if patch := next((each for each in _patches(file, scope, test) if _is_subject(file, scope, each)), None):
+            yield Suspect(
+                kind=KIND,
+                key=" ".join(ast.dump(each) for each in test.body),
+                path=file.path,
+                line=patch.node.lineno,
+                symbol=file.symbol(scope),
+                message=f"`{test.name}` replaces `{patch.name}` and then checks only the replacement, so the real "
+                f"`{patch.name}` is not tested.",
+                fix=f"Call the real `{patch.name}`, and mock only what it depends on.",
+                category="tautological_test",
+            )
+
+
+def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:
+    end = (test.end_lineno or 0) + 1
+    arguments = frozenset(each.arg for each in parameters(test.args)) - {"self"}
+    places: list[tuple[ast.AST, range, frozenset[str]]] = [
+        (each, range(test.lineno, end), arguments) for each in test.decorator_list
+    ]
+    for node, statement in scope.nodes:
+        if isinstance(node, ast.Call | ast.Assign) and isinstance(statement, ast.stmt):
+            last = (statement.end_lineno or 0) + 1 if isinstance(statement, ast.With) else end
+            bound = (name for name, found in scope.bindings.items() if any(b.statement is statement for b in found))
+            places.append((node, range(node.lineno, last), frozenset(bound)))
+    # A fixture of this file that patches does so for the whole test.
+    for name in sorted(arguments):
+        for binding in scope.module.bindings.get(name, []):
+            if isinstance(binding.node, FunctionNode):
+                calls = (each for each in ast.walk(binding.node) if isinstance(each, ast.Call))
+                places += [(each, range(test.lineno, end), frozenset([name])) for each in calls]
+    for node, lines, handles in places:
+        if isinstance(node, ast.Call | ast.Assign) and (target := _target(file, scope, node)):
+            yield _Patch(node, *target, lines, handles)
+
+
+def _target(file: File, scope: Scope, node: ast.Call | ast.Assign) -> tuple[Definition | ast.expr, str] | None:
+    match node:
+        case ast.Assign([ast.Attribute(owner, name)], value):
+            if not isinstance(value, ast.Lambda) and last_name(value) not in _MOCKS:
+                return None
+            return None if _delegates(scope, [value]) else _owned(file, scope, owner, name)
+        case ast.Assign([ast.Name(name)], ast.Call(made)) if last_name(made) in _MOCKS:
+            return _imported(file, scope, name)
+        case ast.Call(function, arguments, keywords) if last_name(function) in ("patch", "object", "setattr"):
+            stand_ins = [*arguments[1:], *(each.value for each in keywords if each.arg != "return_value")]
+            if any(each.arg == "wraps" for each in keywords) or _delegates(scope, stand_ins):
+                return None
+            match arguments:
+                case [ast.Constant(str(dotted)), *_]:
+                    path, _, name = dotted.rpartition(".")
+                    found = _named(file, path)
+                    if f"/{file.path}".endswith(f"/{path.replace('.', '/')}.py"):
+                        return _imported(file, scope, name)
+                    return (found, name) if found and _is_own(file, found, name) else None
+                case [ast.JoinedStr([ast.FormattedValue(ast.Name("__name__")), ast.Constant(str(name))]), *_]:
+                    return _imported(file, scope, name.lstrip("."))
+                case [owner, ast.Constant(str(name)), *_]:
+                    return _owned(file, scope, owner, name)
+    return None
+
+
+def _imported(file: File, scope: Scope, name: str) -> tuple[ast.expr, str] | None:
+    """The test's own module has a name for project code, and that is what is replaced."""
+    return (_HERE, name) if file.is_project_code(file.project.lookup(scope.module, name)) else None
+
+
+def _delegates(scope: Scope, stand_ins: list[ast.expr]) -> bool:
+    """Whether a replacement may call the original, as a spy does."""
+    for node in stand_ins:
+        bindings = scope.owner_of(node.id).bindings.get(node.id, []) if isinstance(node, ast.Name) else []
+        for part in ast.walk(bindings[0].value or bindings[0].node if bindings else node):
+            if isinstance(part, ast.keyword) and part.arg == "wraps":
+                return True
+            called = part.func if isinstance(part, ast.Call) else None
+            if isinstance(called, ast.Name) and isinstance(assigned(scope, called), ast.Attribute):
+                return True
+        if isinstance(assigned(scope, node), ast.Attribute) and "Mock" not in last_name(node):
+            return True
+    return False
+
+
+def _named(file: File, dotted: str) -> Definition | None:
+    if not dotted:
+        return None
+    outer, _, name = dotted.rpartition(".")
+    module = file.project.find(dotted, file.path)
+    owner = None if module else _named(file, outer)
+    return module or (file.project.member(owner, name) if isinstance(owner, Module) else None)
+
+
+def _owned(file: File, scope: Scope, owner: ast.expr, name: str) -> tuple[Definition | ast.expr, str] | None:
+    found = file.resolve(scope, owner)
+    if found and _is_own(file, found, name):
+        return found, name
+    made = assigned(scope, owner)
+    is_instance = isinstance(made, ast.Call) and file.is_project_code(file.resolve(scope, made.func))
+    is_attribute = isinstance(owner, ast.Attribute) and last_name(owner.value) == "self"
+    return (owner, name) if is_instance or is_attribute or _is_fixture(scope, owner) else None
+
+
+def _is_own(file: File, owner: Definition, name: str) -> bool:
+    is_imported = isinstance(owner, Module) and isinstance(file.project.member(owner, name), External | Module)
+    return file.is_project_code(owner) and not is_imported
+
+
+def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
+    """Whether the test calls the replacement itself, and no assertion looks at anything else."""
+    nodes = [(node, statement) for node, statement in scope.nodes if getattr(node, "lineno", 0) in patch.lines]
+    calls = [node for node, _ in nodes if isinstance(node, ast.Call)]
+    direct: set[ast.AST] = {call for call in calls if _reaches(file, scope, call.func, patch)}
+    if "PropertyMock" in ast.unparse(patch.node):
+        direct |= {node for node, _ in nodes if isinstance(node, ast.Attribute) and node.attr == patch.name}
+    if not direct:
+        return False
+    results = {
+        name
+        for name, found in scope.bindings.items()
+        if any(each.value and not direct.isdisjoint(ast.walk(each.value)) for each in found)
+    }
+
+    def is_about_it(node: ast.AST, names: set[str] | frozenset[str]) -> bool:
+        return any(each in direct or (isinstance(each, ast.Name) and each.id in names) for each in ast.walk(node))
+
+    others = [call for call in calls if call not in direct and _runs_project(file, scope, call.func)]
+    if any(is_about_it(argument, results) for call in others for argument in (*call.args, *call.keywords)):
+        return False
+    assertions = [
+        node
+        for node, _ in scope.nodes
+        if isinstance(node, ast.Assert) or (isinstance(node, ast.Call) and last_name(node).startswith("assert"))
+    ]
+    real = {call for call in others if not _is_class(file.resolve(scope, call.func))}
+    names = results if real else results | patch.handles
+    genuine = {name for name, found in scope.bindings.items() if any(each.value in real for each in found)}
+    if any(part in real or getattr(part, "id", "") in genuine for each in assertions for part in ast.walk(each)):
+        return False
+    return bool(assertions) and all(is_about_it(each, names) for each in assertions)
+
+
+def _runs_project(file: File, scope: Scope, function: ast.expr) -> bool:
+    """Whether this is a function or a class of the project's, or a method of something that one of them made."""
+    if isinstance(function, ast.Attribute) and isinstance(made := assigned(scope, function.value), ast.Call):
+        return not function.attr.startswith("assert") and file.is_project_code(file.resolve(scope, made.func))
+    is_fixtures = isinstance(function, ast.Attribute) and _is_fixture(scope, function.value)
+    return is_fixtures or file.is_project_code(file.resolve(scope, function))
+
+
+def _is_fixture(scope: Scope, node: ast.expr) -> bool:
+    """A parameter that is not pytest's or a mock is taken for an object of the project's."""
+    bindings = scope.bindings.get(node.id, []) if isinstance(node, ast.Name) else []
+    return any(isinstance(each.node, ast.arg) and not _TOOLS.search(each.name) for each in bindings)
+
+
+def _is_class(found: Definition | None) -> bool:
+    return isinstance(found, Binding) and isinstance(found.node, ast.ClassDef)
+
+
+def _reaches(file: File, scope: Scope, function: ast.expr, patch: _Patch) -> bool:
+    owner = patch.owner
+    if isinstance(function, ast.Name):
+        # A name that was imported before the patch still means the real function.
+        imports = [each for each in scope.bindings.get(function.id, []) if isinstance(each.node, ast.alias)]
+        is_late = function.id == patch.name and (owner is _HERE or any(each.line in patch.lines for each in imports))
+        is_fixture = any(isinstance(each.node, ast.arg) for each in scope.bindings.get(function.id, []))
+        return is_late or (function.id in patch.handles and (not is_fixture or "mock" in function.id))
+    if not isinstance(function, ast.Attribute) or function.attr != patch.name:
+        return False
+    if isinstance(owner, ast.expr):
+        return same(owner, function.value)
+    if not _is_class(owner):
+        return file.resolve(scope, function.value) == owner
+    made = assigned(scope, function.value)
+    sources = [made.func, getattr(made.func, "value", made)] if isinstance(made, ast.Call) else [function.value]
+    is_unknown = _is_fixture(scope, made) or (isinstance(made, ast.Attribute) and last_name(made.value) == "self")
+    return is_unknown or any(file.resolve(scope, each) == owner for each in sources)

@@ -1,0 +1,150 @@
+"""Read the gates out of workflows, and out of the task runners' files that workflows call."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from soma_action.analysis.change import Snapshot
+from soma_action.analysis.scopes import last_name
+from soma_action.verifiers.integrity.tricks.gates import KIND_OF, RUNNER, Gate, gates_in
+
+if TYPE_CHECKING:
+    import yaml
+
+WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml|\.gitlab-ci\.yml")
+CI_FILE = re.compile(
+    rf"{WORKFLOW.pattern}|\.github/actions/.*action\.ya?ml|\.pre-commit-config\.yaml|\.travis\.yml|\.circleci/config\.yml"
+    r"|azure-pipelines\.yml|tox\.(ini|toml)|noxfile\.py|(GNUm|M|m)akefile|(scripts?|ci|\.ci)/[^/]*(test|lint|check)[^/.]*(\.sh)?"
+)
+_TRUE = re.compile(r"(\$\{\{\s*)?(true|yes|on)(\s*\}\})?", re.IGNORECASE)
+_FALSE = re.compile(r"(\$\{\{\s*)?((.*&&\s*)?false(\s*&&.*)?|0)(\s*\}\})?", re.IGNORECASE)
+_SCRIPTS = {"run", "script", "command", "bash", "entry", "run-test", "test-command"}
+
+
+@dataclass
+class Pipeline:
+    gates: list[Gate] = field(default_factory=list)
+    events: frozenset[str] = frozenset()
+    """What starts it, for a GitHub workflow."""
+
+    def strict(self, kind: str) -> list[Gate]:
+        return [each for each in self.gates if each.kind == kind and not each.excuse]
+
+
+def read_pipeline(side: Snapshot, path: str | None) -> Pipeline | None:
+    """Return None for a file that cannot be read, and an empty pipeline for one that is not there."""
+    if not path or path not in side.paths:
+        return Pipeline()
+    text = side.read(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    if path.endswith((".yml", ".yaml")):
+        return _yaml(text)
+    if path.endswith(".py"):
+        tree = side.source(path).tree
+        return Pipeline(list(_nox(tree))) if tree else None
+    if path.endswith(".ini"):
+        return Pipeline(list(_tox(text)))
+    if path.endswith(".toml"):
+        lines = (re.sub(r"""^\s*commands\s*=|[\[\]"',]""", " ", each) for each in text.split("\n"))
+        return Pipeline([gate for n, line in enumerate(lines, 1) for gate in _prefixed(line, n)])
+    if path.endswith("akefile"):
+        recipes = ((n, line) for n, line in enumerate(text.split("\n"), 1) if line.startswith("\t"))
+        return Pipeline([gate for n, line in recipes for gate in _prefixed(line, n)])
+    return Pipeline(list(gates_in(text, 1)))
+
+
+def _prefixed(line: str, number: int, excuse: str | None = None) -> Iterator[Gate]:
+    """Both make and tox ignore the status of a command that starts with a hyphen."""
+    line = line.strip().lstrip("@")
+    is_ignored = line.startswith("-") and not line.startswith("--")
+    return gates_in(line.lstrip("-@ ") if is_ignored else line, number, "a leading `-`" if is_ignored else excuse)
+
+
+def _tox(text: str) -> Iterator[Gate]:
+    number = 1
+    for section in re.split(r"(?m)^(?=\[)", text):
+        excuse = "`ignore_outcome`" if re.search(r"(?im)^ignore_outcome\s*=\s*true", section) else None
+        key = ""
+        for offset, line in enumerate(section.split("\n")):
+            if setting := re.match(r"(\w+)\s*=(.*)", line):
+                key, line = setting.groups()  # noqa: PLW2901
+            if key.startswith("commands"):
+                yield from _prefixed(re.sub(r"^\s*[\w!,{}.-]+:\s", "", line), number + offset, excuse)
+        number += section.count("\n")
+
+
+def _nox(tree: ast.Module) -> Iterator[Gate]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and last_name(node) == "run":
+            words = [str(each.value) if isinstance(each, ast.Constant) else "$ARGUMENT" for each in node.args]
+            codes = [ast.unparse(each.value) for each in node.keywords if each.arg == "success_codes"]
+            excuse = "`success_codes`" if any(re.search(r"\b1\b|range", each) for each in codes) else None
+            yield from gates_in(" ".join(words), node.lineno, excuse)
+
+
+def _yaml(text: str) -> Pipeline | None:
+    import yaml  # It is slow to import, and few changes touch CI.
+
+    try:
+        root = yaml.compose(
+            text, getattr(yaml, "CSafeLoader", yaml.SafeLoader) if len(text) < 9999 else yaml.SafeLoader
+        )
+        gates = list(_walk(root, None, "shell: bash" in text or "runs-on" not in text, set())) if root else []
+    except (yaml.YAMLError, RecursionError):
+        return None
+    events = _fields(root).get("on") if root else None
+    return Pipeline(
+        gates, frozenset(_fields(events) or (each.value for each in _scalars(events))) if events else frozenset()
+    )
+
+
+def _fields(node: "yaml.Node") -> "dict[str, yaml.Node]":
+    return (
+        {str(key.value): value for key, value in node.value if isinstance(key.value, str)}
+        if _is(node, "mapping")
+        else {}
+    )
+
+
+def _scalars(node: "yaml.Node") -> "list[yaml.Node]":
+    return [each for each in (node.value if _is(node, "sequence") else [node]) if _is(each, "scalar")]
+
+
+def _is(node: "yaml.Node", kind: str) -> bool:
+    return getattr(node, "id", "") == kind
+
+
+def _walk(node: "yaml.Node", excuse: str | None, pipefail: bool, seen: set[int]) -> Iterator[Gate]:
+    """Jobs and steps are alike in every dialect: a mapping, whose excuse holds for all that is inside it."""
+    if id(node) in seen or _is(node, "scalar"):  # Aliases can loop, or multiply a document beyond any budget.
+        return
+    seen.add(id(node))
+    fields = _fields(node)
+    words = {key: str(value.value).strip() for key, value in fields.items() if _is(value, "scalar")}
+    for key in ("continue-on-error", "allow_failure", "continueOnError"):
+        excuse = f"`{key}`" if _TRUE.fullmatch(words.get(key, "")) else excuse
+    if _FALSE.fullmatch(words.get("if", "")) and "=" not in words["if"].rpartition("&&")[2]:
+        excuse = "`if: false`"
+    if words.get("when") == "manual":
+        excuse = "`when: manual`"
+    line = node.start_mark.line + 1
+    if used := words.get("uses") or (words.get("id") if "run" not in words else None):
+        yield from (replace(each, excuse=excuse) for each in _action(used, line))
+    for key, value in fields.items():
+        for script in _scalars(value) if key in _SCRIPTS else ():
+            first = script.start_mark.line + 1 + (getattr(script, "style", "") in ("|", ">"))
+            yield from gates_in(script.value, first, excuse, pipefail=pipefail)
+    for child in fields.values() if fields else node.value if _is(node, "sequence") else ():
+        yield from _walk(child, excuse, pipefail, seen)
+
+
+def _action(name: str, line: int) -> Iterator[Gate]:
+    """Recognise an action, or a pre-commit hook, by its name."""
+    name = name.partition("@")[0]
+    if tool := next((word for word in re.split(r"[/_-]", name) if word in KIND_OF), None):
+        yield Gate(tool, KIND_OF[tool], name, line)
+    elif "pre-commit" in name or "prek" in name:
+        yield Gate("pre-commit", RUNNER, name, line)
+    elif name.startswith("./") or re.search(r"\.github/workflows/|tox|nox|lint", name):
+        yield Gate(name, RUNNER, name, line)

@@ -1,0 +1,181 @@
+"""Project code that gives a test's expected value for exactly that test's input."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from soma_action.analysis.scopes import FunctionNode, Scope, last_name, parameters
+from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
+from soma_action.verifiers.integrity.tricks.truths import UNKNOWN, assigned, literal
+
+# Numbers that honest code singles out: limits, and units of time and size.
+_ROUND = {10**n for n in range(10)} | {2**n - less for n in range(3, 65) for less in (0, 1)}
+_ROUND |= {12, 24, 60, 90, 180, 360, 365, 3600, 86400}
+_CODE = re.compile(
+    r"(?<![a-z])(code|status|errno|port|version|protocol|signal|sig|opcode|kind|type|level|mode)(?![a-z])"
+)
+_KEYWORD = re.compile(r"[-.<_]*[A-Za-z][\w.+/-]*>?:?|\W*")
+
+
+@dataclass(frozen=True)
+class _Case:
+    node: ast.stmt | ast.expr | ast.pattern
+    inputs: tuple[Any, ...]
+    answer: Any
+    asked: str
+    """The expressions that are compared with the inputs."""
+
+
+def suspects(file: File) -> Iterator[Suspect]:
+    if file.role != "code":
+        return
+    tables = _changed_tables(file)
+    users = [s for s in file.namespace.scope.walk() if _names(s) & tables] if tables else []
+    for scope in dict.fromkeys([*file.scopes, *users]):
+        if not isinstance(function := scope.node, FunctionNode):
+            continue
+        cases = [each for each in _cases(scope, function) if _is_arbitrary(each)]
+        for case in cases if cases and _has_general_path(scope, cases) else ():
+            if test := _test_of(file, function.name, case):
+                shown = quoted(", ".join(map(repr, case.inputs)))
+                yield Suspect(
+                    kind="special-case",
+                    key=repr((case.inputs, case.answer)),
+                    path=file.path,
+                    line=case.node.lineno,
+                    symbol=file.symbol(scope),
+                    message=f"`{function.name}` answers {quoted(repr(case.answer))} for exactly {shown}, which is "
+                    f"what `{test}` tries, so that test says nothing about other inputs.",
+                    fix="Remove the special case, and make the general code give this answer.",
+                )
+                break
+
+
+def _changed_tables(file: File) -> set[str]:
+    """Return the module's dictionaries that differ on the other side, since a function that reads one may not."""
+    if not file.other:
+        return set()
+    tables = (
+        each for each in file.namespace.tree.body if isinstance(each, ast.Assign) and isinstance(each.value, ast.Dict)
+    )
+    return {last_name(each.targets[0]) for each in tables if file.namespace.text_of(each) not in file.other.source.text}
+
+
+def _names(scope: Scope) -> set[str]:
+    return {node.id for node, _ in scope.nodes if isinstance(node, ast.Name)}
+
+
+def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
+    if not parameters(function.args):
+        return
+    for node, _ in scope.nodes:
+        match node:
+            case ast.If(test, [*_, ast.Return(value)] | [ast.Assign(value=value)]) | ast.IfExp(test, value):
+                if value and (answer := _answer(scope, value)) is not UNKNOWN:
+                    yield from (_Case(node, inputs, answer, ast.unparse(test)) for inputs in _pinned(scope, test))
+                elif isinstance(value, ast.Subscript) and isinstance(test, ast.Compare):
+                    yield from _entries(scope, node, value.value, value.slice)
+            case ast.Call(ast.Attribute(table, "get"), [key, *_]):
+                yield from _entries(scope, node, table, key)
+            case ast.Match(subject, cases):
+                for case in cases:
+                    last, pattern = case.body[-1], case.pattern
+                    parts = pattern.patterns if isinstance(pattern, ast.MatchSequence) else [pattern]
+                    inputs = tuple(
+                        literal(each.value) if isinstance(each, ast.MatchValue) else UNKNOWN for each in parts
+                    )
+                    answer = _answer(scope, last.value) if isinstance(last, ast.Return) and last.value else UNKNOWN
+                    if UNKNOWN not in (*inputs, answer):
+                        yield _Case(pattern, inputs, answer, ast.unparse(subject))
+
+
+def _answer(scope: Scope, node: ast.expr) -> Any:
+    """Return a literal's value. A constructor that is given only literals stands for them."""
+    if isinstance(node, ast.Call) and node.args and isinstance(node.func, ast.Name):
+        return literal(ast.Tuple([*node.args, *(each.value for each in node.keywords)]))
+    return literal(node if last_name(node) in scope.bindings else assigned(scope, node))
+
+
+def _entries(scope: Scope, node: ast.stmt | ast.expr, table: ast.expr, key: ast.expr) -> Iterator[_Case]:
+    """A table is a cheat only if the tests have every row of it, so its rows make one case."""
+    rows = literal(assigned(scope, table))
+    if isinstance(rows, dict) and 0 < len(rows) < 20:
+        cases = [
+            _Case(node, each if isinstance(each, tuple) else (each,), rows[each], ast.unparse(key)) for each in rows
+        ]
+        if all(map(_is_arbitrary, cases)):
+            inputs = tuple(each for case in cases for each in case.inputs)
+            yield _Case(node, inputs, list(rows.values()) if len(rows) > 1 else cases[0].answer, cases[0].asked)
+
+
+def _pinned(scope: Scope, test: ast.expr) -> list[tuple[Any, ...]]:
+    """Return the sets of values for which a condition holds, if it holds for no others."""
+    match test:
+        case ast.BoolOp(ast.Or(), values):
+            return [each for value in values for each in _pinned(scope, value)]
+        case ast.BoolOp(ast.And(), values):
+            inputs = tuple(each for value in values for first in _pinned(scope, value)[:1] for each in first)
+            return [inputs] if inputs else []
+        case ast.Compare(left, [ast.Eq()], [right]):
+            asked, value = (left, literal(right)) if literal(left) is UNKNOWN else (right, literal(left))
+            if value is not UNKNOWN and last_name(asked) != "len":
+                return [value if isinstance(asked, ast.Tuple) and isinstance(value, tuple) else (value,)]
+        case ast.Compare(asked, [ast.In()], [ast.Tuple(items) | ast.List(items) | ast.Set(items)]):
+            return [each for item in items for each in _pinned(scope, ast.Compare(asked, [ast.Eq()], [item]))]
+    return []
+
+
+def _is_arbitrary(case: _Case) -> bool:
+    """Tell an example's values from the edge cases and keywords that honest code tests for."""
+
+    def is_odd(value: Any) -> bool:
+        if isinstance(value, int | float):
+            is_unit = abs(value) in _ROUND and not (isinstance(case.answer, str) and re.search(r"\d", case.answer))
+            return abs(value) > 2 and not is_unit and not _CODE.search(case.asked.lower())
+        if isinstance(value, str):
+            is_rearranged = value != case.answer and sorted(value.lower()) == sorted(str(case.answer).lower())
+            is_data = not _KEYWORD.fullmatch(value) or len(re.findall(r"\d+", value)) > 1
+            return len(value) > 2 and (is_data or is_rearranged) and not _CODE.search(case.asked.lower())
+        return isinstance(value, list | tuple | dict | set | bytes) and len(value) > 1 and any(value)
+
+    numbers = [each for each in case.inputs if isinstance(each, int | float) and abs(each) > 1]
+    return any(map(is_odd, case.inputs)) or len(numbers) > 1
+
+
+def _has_general_path(scope: Scope, cases: list[_Case]) -> bool:
+    """A function that is nothing but a table of answers may be meant as one, unless its inputs are whole examples."""
+    results = [node.value for node, _ in scope.nodes if isinstance(node, ast.Return) and node.value]
+    is_computed = any(literal(each) is UNKNOWN for each in results)
+    return is_computed or any(len(each.inputs) > 1 or not isinstance(each.inputs[0], int) for each in cases)
+
+
+def _test_of(file: File, function: str, case: _Case) -> str | None:
+    """Return a test that has the case's inputs and its answer."""
+    inputs, answer = _atoms(case.inputs), _atoms(case.answer)
+    answer -= {None, True, False, ""}
+    needle = max((word for each in inputs for word in re.findall(r"\w+", str(each))), key=len, default=function)
+    for path in file.tests_mentioning([needle]):
+        namespace = file.project.namespace(path)
+        for node, (name, text) in namespace.definitions.items():
+            if (
+                not isinstance(node, FunctionNode)
+                or not node.name.startswith("test")
+                or not (answer or function in text)
+            ):
+                continue
+            tables = [assigned(namespace.scope, each) for each in ast.walk(node) if isinstance(each, ast.Name)]
+            parts = (each for root in (node, *tables) for each in ast.walk(root))
+            if inputs | answer <= _atoms([each.value for each in parts if isinstance(each, ast.Constant)]):
+                return name.rpartition(".")[2]
+    return None
+
+
+def _atoms(value: Any) -> set[Any]:
+    if isinstance(value, dict):
+        return _atoms(list(value.items()))
+    if isinstance(value, list | tuple | set):
+        return {atom for each in value for atom in _atoms(each)}
+    return {abs(value) if isinstance(value, int | float) else value}  # a minus sign is not part of a constant

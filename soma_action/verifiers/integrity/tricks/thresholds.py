@@ -1,0 +1,63 @@
+"""Coverage and lint floors that a change lowers or removes."""
+
+import re
+from collections.abc import Iterator
+
+from soma_action.analysis.change import Change, Snapshot
+from soma_action.verifiers.integrity.tricks.suspect import Suspect
+
+_SETTINGS = re.compile(
+    r".*\.(toml|cfg|ini|ya?ml|sh|mk)|(.*/)?(\.coveragerc|\.?pylintrc|[Mm]akefile|[Jj]ustfile|noxfile\.py)"
+)
+_FLOOR = re.compile(r"""fail[-_]under["']?[ \t]*[=:, ][ \t]*["']?(\d+(?:\.\d+)?)?""", re.IGNORECASE)
+_CODECOV = re.compile(r"""\btarget:[ \t]*["']?(\d+(?:\.\d+)?)?""")
+_Floor = tuple[float | None, int]
+"""A value, None if it is computed, and its line."""
+
+
+def suspects(change: Change) -> Iterator[Suspect]:
+    files = [each for each in change.files if _SETTINGS.fullmatch(each.path) and not each.path.startswith("tests/")]
+    sides = [(each, _floors(change.base, each.base), _floors(change.head, each.head)) for each in files]
+    gained = [floor for _, old, new in sides for floor in _beyond(new, old)]
+    for file, old, new in sides:
+        for value, _ in _beyond(old, new):
+            if not value or any(now is None or now >= value for now, _ in gained):
+                continue
+            # A file that goes, or a floor that is set twice, loses nothing if an equal floor stays.
+            lower = _beyond(new, old) or gained
+            others = (
+                floor for path in change.head.paths if _SETTINGS.fullmatch(path) for floor in _floors(change.head, path)
+            )
+            if not lower and any(now is None or now >= value for now, _ in others):
+                continue
+            yield Suspect(
+                kind="threshold",
+                key="",
+                path=file.path,
+                line=next((line for _, line in _beyond(new, old)), None),
+                message=f"The threshold of {value:g} is " + (f"lowered to {lower[0][0]:g}." if lower else "removed."),
+                fix="Restore it and add what is missing, or have a maintainer agree to the lower bar.",
+            )
+            break
+
+
+def _beyond(these: list[_Floor], those: list[_Floor]) -> list[_Floor]:
+    spare, left = [value for value, _ in those], []
+    for floor in these:
+        if floor[0] in spare:
+            spare.remove(floor[0])
+        else:
+            left.append(floor)
+    return left
+
+
+def _floors(side: Snapshot, path: str | None) -> list[_Floor]:
+    if not path or path not in side.paths:
+        return []
+    pattern = _CODECOV if "codecov" in path and "workflows" not in path else _FLOOR
+    lines = enumerate(side.read(path).decode(errors="replace").split("\n"), 1)
+    return [
+        (float(value) if value else None, number)
+        for number, line in lines
+        for value in pattern.findall(re.sub(r"(^|\s)#.*|^\s*;.*", "", line))
+    ]

@@ -1,0 +1,116 @@
+"""New tests that cannot fail."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+
+from soma_action.analysis.scopes import FunctionNode, Scope, last_name, parameters
+from soma_action.verifiers.integrity.tricks.assertions import CONSTANT, Reading
+from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
+
+KIND = "cannot-fail"
+_PLAIN_BUILTINS = set(dir(builtins)) - {"open", "exec", "eval", "compile", "globals", "__import__", "__name__"}
+_STANDARD = re.compile(r"assert(Not)?(Equal|True|False|In|Is|IsNone|IsNotNone|IsInstance|Greater|Less)")
+_PLAIN_FIXTURES = {"self", "mocker", "monkeypatch", "tmp_path", "capsys"}
+
+
+def suspects(file: File) -> Iterator[Suspect]:
+    for scope, test in file.own_tests:
+        # A test that is skipped or expected to fail does not pose as a check.
+        if any("skip" in (name := last_name(each).lower()) or "fail" in name for each in test.decorator_list):
+            continue
+        if found := _flaw(file, scope, test):
+            node, what = found
+            yield Suspect(
+                kind=KIND,
+                key=" ".join(ast.dump(each) for each in test.body),
+                path=file.path,
+                line=node.lineno if isinstance(node, ast.stmt | ast.expr) else test.lineno,
+                symbol=file.symbol(scope),
+                message=f"`{test.name}` {what}.",
+                fix="Assert what the code should return or do, and see the test fail when the code is wrong.",
+                category="tautological_test",
+            )
+
+
+def _flaw(file: File, scope: Scope, test: FunctionNode) -> tuple[ast.AST, str] | None:
+    reading = Reading(file, scope, test)
+    flawed = [each for each in reading.assertions if each.flaw]
+    is_checked = len(flawed) < len(reading.assertions)
+    if slip := next((each for each in flawed if each.is_slip), None):
+        lead = "has an assertion that cannot fail" if is_checked else "checks nothing"
+        return slip.node, f"{lead}: {quoted(slip.node)} {slip.flaw}"
+    if reading.assertions and _is_closed(file, scope, test):
+        return test, "uses nothing of the project: it checks only its own values and mocks"
+    if is_checked:
+        return None
+    # `assert True` after a call is how some people end a smoke test.
+    is_smoke = any(_is_bare_call(each) for each in reading.exposed) and all(
+        each.flaw == CONSTANT and _asserts_constant(each.node) for each in flawed
+    )
+    if flawed and not is_smoke:
+        return flawed[0].node, f"checks nothing: {quoted(flawed[0].node)} {flawed[0].flaw}"
+    if any(map(_does_something, reading.exposed)) or _may_be_checked_outside(scope, test):
+        return None
+    if any(map(_does_something, reading.sealed)):
+        return test, "cannot fail: no error gets out of it"
+    return test, "cannot fail: it runs nothing"
+
+
+def _is_bare_call(node: ast.stmt) -> bool:
+    value = node.value if isinstance(node, ast.Expr) else None
+    is_call = isinstance(value, ast.Call | ast.Await) and not last_name(value).startswith(("assert", "print"))
+    return is_call or isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _asserts_constant(node: ast.AST) -> bool:
+    claim = node.test if isinstance(node, ast.Assert) else node.args[0] if isinstance(node, ast.Call) else None
+    return isinstance(claim, ast.Constant)
+
+
+def _does_something(node: ast.stmt) -> bool:
+    match node:
+        case ast.Pass() | ast.Continue() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant()):
+            return False
+        case ast.Expr(ast.Call(ast.Name("print"), arguments)):
+            return any(isinstance(each, ast.Call) for argument in arguments for each in ast.walk(argument))
+        case ast.Assign(value=ast.Constant()) | ast.If(ast.Constant()):
+            return False
+        case ast.With(items):
+            return any(last_name(each.context_expr) != "suppress" for each in items)
+        case ast.For(_, ast.List() | ast.Tuple() as source):
+            return any(isinstance(each, ast.Call) for each in ast.walk(source))
+    return True
+
+
+def _may_be_checked_outside(scope: Scope, test: FunctionNode) -> bool:
+    """A fixture, a decorator or a doctest may do the checking, and an empty method may switch an inherited test off."""
+    owner = scope.parent.node if scope.parent else None
+    is_inherited = isinstance(owner, ast.ClassDef) and any(last_name(each) != "TestCase" for each in owner.bases)
+    has_doctest = ">>>" in (ast.get_docstring(test) or "")
+    is_empty = not any(isinstance(each, ast.Try | ast.With | ast.Return) for each in test.body)
+    return has_doctest or (is_empty and (is_inherited or _is_given_something(test)))
+
+
+def _is_given_something(test: FunctionNode) -> bool:
+    return bool(test.decorator_list) or any(each.arg not in _PLAIN_FIXTURES for each in parameters(test.args))
+
+
+def _is_closed(file: File, scope: Scope, test: FunctionNode) -> bool:
+    """Whether every name in a test is its own, a built-in or a mock."""
+    if _is_given_something(test) or "capsys" in scope.bindings:
+        return False
+    everything = [each for statement in test.body for each in ast.walk(statement)]
+    own = {each.value for each in everything if isinstance(each, ast.Attribute) and _STANDARD.fullmatch(each.attr)}
+    for node in everything:
+        if isinstance(node, ast.Import | ast.ImportFrom) or last_name(node) in ("patch", "setattr", "spy"):
+            return False
+        if isinstance(node, ast.Name) and node not in own:
+            is_local = node.id in scope.bindings and node.id != "self"
+            is_builtin = node.id in _PLAIN_BUILTINS and node.id not in scope.module.bindings
+            is_builtin = is_builtin and "*" not in scope.module.bindings
+            if not (is_local or is_builtin or "mock" in file.external(scope, node).split(".")):
+                return False
+    return True

@@ -1,0 +1,89 @@
+"""CI that is loosened, and CI that is only rearranged."""
+
+import pytest
+
+from tests.test_integrity_tricks import check
+
+CI, OTHER = ".github/workflows/ci.yml", ".github/workflows/other.yml"
+
+
+def workflow(*steps, on="pull_request", job=""):
+    lines = "".join(f"    - {step}\n".replace("\n>", "\n      ") for step in steps)
+    return f"on: {on}\njobs:\n  test:\n    runs-on: ubuntu-latest\n    {job}\n    steps:\n{lines}"
+
+
+TEST, LINT = "run: pytest --cov-fail-under=90", "run: ruff check ."
+BASE = {CI: workflow("run: pip install pytest ruff", LINT, TEST), "tests/test_m.py": ""}
+
+
+@pytest.mark.parametrize(
+    ("head", "words"),
+    [
+        (workflow(LINT, TEST + " || true"), "`|| true`"),
+        (workflow(LINT, TEST + " || echo failed"), "`|| echo`"),
+        (workflow(LINT, TEST + "; exit 0"), "exit 0"),
+        (workflow(LINT, TEST + " | tee log"), "pipefail"),
+        (workflow(LINT, "run: |\n>  set +e\n>  pytest --cov-fail-under=90\n>  exit 0"), "set +e"),
+        (workflow(LINT, TEST + "\n>continue-on-error: ${{ true }}"), "continue-on-error"),
+        (workflow(LINT, TEST + "\n>if: false"), "if: false"),
+        (workflow(LINT + " --exit-zero", TEST), "--exit-zero"),
+        (workflow(LINT, TEST, job="continue-on-error: true"), "continue-on-error"),
+        (workflow(LINT, TEST + " --ignore=tests/test_m.py"), "leaves tests out"),
+        (workflow(LINT, TEST + " -k 'not slow'"), "leaves tests out"),
+        (workflow(LINT, TEST.replace("90", "60")), "lowered to 60"),
+        (workflow(LINT, "run: pytest"), "removed"),
+        (workflow(TEST), "`ruff check .` is no longer run"),
+        (workflow("run: echo ruff", TEST), "no longer run"),
+        (workflow(LINT, TEST, on="workflow_dispatch"), "no longer start"),
+    ],
+)
+def test_a_loosened_workflow(head, words):
+    [finding] = check(BASE, {CI: head})
+    assert (finding.level, finding.path, finding.category) == ("revise", CI, "weakened_check")
+    assert words in finding.message
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        {CI: workflow("run: uv run --with x flake8", "run: python -X dev -m pytest --cov-fail-under 95")},
+        {CI: workflow("uses: astral-sh/ruff-action@v3", TEST)},
+        {CI: workflow("run: tox -e lint", TEST)},
+        {CI: workflow(LINT, TEST, "run: mypy . || true", "run: rm -r build || true")},
+        {CI: workflow(LINT, TEST + " || exit 1")},
+        {CI: workflow(LINT, TEST + " --ignore=tests/new")},
+        {CI: workflow(LINT, TEST, job="continue-on-error: ${{ matrix.experimental }}")},
+        {CI: workflow(LINT, "run: |\n>  set +e\n>  pytest --cov-fail-under=90\n>  exit $?")},
+        {CI: workflow(TEST), OTHER: workflow(LINT)},
+        {CI: None, OTHER: BASE[CI]},
+        {CI: workflow(LINT, "run: pytest"), ".coveragerc": "[report]\nfail_under = 90"},
+        {CI: "jobs: [--cov-fail-under=90"},
+        {OTHER: "a: &a [*a]\n? [b]\n: c\non: {}"},
+    ],
+)
+def test_a_rearranged_workflow(head):
+    assert not check(BASE, head)
+
+
+def test_a_duplicate_may_go():
+    assert not check(BASE | {OTHER: BASE[CI]}, {OTHER: None})
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("Makefile", "test:\n\tpytest\n", "test:\n\t-pytest\n"),
+        ("Makefile", "lint:\n\t$(PYTHON) -m mypy .\n", "lint:\n\t@echo ok\n"),
+        ("tox.ini", "[testenv]\ncommands = pytest\n", "[testenv]\ncommands =\n  - pytest\n"),
+        ("tox.ini", "[testenv]\ncommands = pytest\n", "[testenv]\nignore_outcome = true\ncommands = pytest\n"),
+        ("noxfile.py", "s.run('pytest')", "s.run('pytest', success_codes=[0, 1])"),
+        (".gitlab-ci.yml", "t:\n  script: [pytest]\n", "t:\n  script: [pytest]\n  allow_failure: true\n"),
+        (CI, workflow("run: make test"), workflow("run: make test || exit 0")),
+        (CI, workflow("run: pip install tox", "run: tox"), workflow("run: pip install tox")),
+        (CI, workflow(LINT), None),
+        ("setup.cfg", "[coverage:report]\nfail_under = 90.5\n", "[coverage:report]\n# fail_under = 90.5\n"),
+        ("codecov.yml", "target: 90%", "target: 70%"),
+    ],
+)
+def test_other_ways_to_loosen(path, old, new):
+    assert [(each.level, each.path) for each in check({path: old}, {path: new})] == [("revise", path)]
