@@ -1,0 +1,167 @@
+"""What a followed round trip keeps and loses."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from soma_action.analysis.classes import Class
+from soma_action.analysis.scopes import Scope
+from soma_action.verifiers.persistence.state import is_metadata, is_transient, member
+from soma_action.verifiers.persistence.things import (
+    ABSENT,
+    GIVEN,
+    MADE,
+    Instance,
+    Record,
+    Row,
+    Thing,
+    origins_of,
+    parts,
+    saved_in,
+)
+from soma_action.verifiers.persistence.trip import Trip
+
+
+@dataclass(frozen=True)
+class Gap:
+    kind: str
+    """`unread`, `left out`, or a fault's kind: `absent`, `refused` or `length`."""
+    cls: Class | None
+    field: str
+    """The attribute that is lost, or else the key."""
+    key: str
+    scope: Scope
+    node: ast.AST
+    raises: bool = False
+
+
+@dataclass
+class Account:
+    trip: Trip
+    gaps: list[Gap] = field(default_factory=list)
+    kept: set[str] = field(default_factory=set)
+    """The attributes and keys that are seen to come through."""
+    unkept: set[str] = field(default_factory=set)
+    """The attributes that are not, whether or not they are gaps."""
+    keys: set[str] = field(default_factory=set)
+    is_clear: bool = True
+    """Nothing that was saved or made went to code that was not followed."""
+
+
+def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
+    account, machine = Account(trip), trip.machine
+    records = [part for part in parts(trip.payload) if isinstance(part, Record)]
+    account.keys = {key for record in records for key in record.entries}
+    account.is_clear = not any(each.open for each in records) and not any(each.escaped for each in machine.built)
+    _faults(account)
+    classes = dict.fromkeys(each.cls for each in machine.built)
+    for cls in classes:
+        _attributes(account, cls, records, is_set_outside)
+    account.gaps = [gap for gap in account.gaps if gap.kind == "length"] or account.gaps
+    if not trip.subject and not account.kept:
+        _keys(account, records)
+    elif not account.kept:
+        account.kept |= {key for record in records for key, entry in record.entries.items() if entry.read}
+    return account
+
+
+def _faults(account: Account) -> None:
+    """A key that is asked for in vain is a gap if that raises, or leaves something with no saved value."""
+    trip = account.trip
+    sinks: list[tuple[Class | None, str, Thing]] = [
+        (each.cls, name, value) for each in trip.machine.built for name, value in each.attributes.items()
+    ]
+    filled = {(cls, name) for cls, name, value in sinks if saved_in(value)}
+    if not trip.machine.built:
+        sinks = [(None, "", each) for each in _leaves(trip.result) if not saved_in(each)]
+    for fault in trip.machine.faults:
+        lost = [
+            (cls, name or fault.key)
+            for cls, name, value in sinks
+            if ABSENT + fault.key in origins_of(value) and (cls, name) not in filled and not is_transient(name)
+        ]
+        if fault.raises or (lost and not is_metadata(fault.key) and not is_transient(fault.key)):
+            lost.sort(key=lambda each: each[1].strip("_") != fault.key)
+            cls, name = lost[0] if lost else (trip.subject, "" if fault.kind == "length" else fault.key)
+            if fault.raises or not cls or not trip.machine.side.state(cls).is_disposable(name):
+                account.gaps.append(Gap(fault.kind, cls, name, fault.key, fault.scope, fault.node, fault.raises))
+
+
+def _leaves(thing: Thing) -> list[Thing]:
+    if isinstance(thing, Record):
+        return [entry.value for entry in thing.entries.values()]
+    return thing.items if isinstance(thing, Row) else [thing]
+
+
+def _attributes(account: Account, cls: Class, records: list[Record], is_set_outside: Callable[[str], bool]) -> None:
+    trip = account.trip
+    machine, state = trip.machine, trip.machine.side.state(cls)
+    copies = [each for each in machine.built if each.cls is cls]
+    values = {name: [each.attributes[name] for each in copies if name in each.attributes] for name in state.names}
+    restored = {name for name in state.names if saved_in(*values[name])}
+    # Of a class that is merely held, only attributes that the saver itself reads show that it is saved here.
+    kept = {
+        name
+        for name in restored
+        if (name in machine.touched if cls is trip.subject else _names(name, saved_in(*values[name]), nested=True))
+    }
+    account.kept |= kept
+    account.unkept |= set(state.names) - restored
+    if not kept or any(each.escaped for each in copies):
+        return
+    for name in state.names:
+        origins = origins_of(*values[name])
+        if name in restored or any(each.startswith(ABSENT) for each in origins):
+            continue
+        if state.is_disposable(name) or state.is_derived(name) or (GIVEN in origins and not trip.refilled):
+            continue
+        nested = cls is not trip.subject
+        keys = [
+            key
+            for record in records
+            for key, entry in record.entries.items()
+            if not isinstance(entry.value, Record) and _names(name, saved_in(entry.value), nested=nested)
+        ]
+        is_chosen = state.is_argument(name) and not trip.refilled
+        is_state = is_chosen or state.is_altered(name) or (not name.startswith("_") and is_set_outside(name))
+        loader = trip.pair.loader.scope
+        if keys or _names(name, saved_in(trip.payload), nested=nested):
+            key = name if name in keys or not keys else keys[0]
+            is_plain = name.strip("_") == key.strip("_") and not (trip.refilled and state.is_argument(name))
+            if is_chosen or ((is_state or is_plain) and not is_metadata(name)):
+                account.gaps.append(Gap("unread", cls, name, key, loader, loader.node))
+        elif is_state and MADE not in origins and not _is_settled(trip, copies, name):
+            account.gaps.append(Gap("left out", cls, name, name, loader, loader.node))
+
+
+def _given(copies: list[Instance]) -> set[str]:
+    """Return the attributes that a loader relies on, such as the path of its file."""
+    return {name for each in copies for name, value in each.attributes.items() if GIVEN in value.origins}
+
+
+def _is_settled(trip: Trip, copies: list[Instance], name: str) -> bool:
+    """Whether the pair shows that leaving an attribute out is meant."""
+    is_dropped = name in trip.machine.touched
+    has_default = bool(member(copies[0].cls, name)) or any(name in each.attributes for each in copies)
+    return any(name in each.reset for each in copies) or (is_dropped and has_default) or name in _given(copies)
+
+
+def _names(name: str, origins: set[str], *, nested: bool) -> bool:
+    return any(name in (each.split(".")[1:] if nested else each.split(".")[:1]) for each in origins)
+
+
+def _keys(account: Account, records: list[Record]) -> None:
+    """With no class, a key is lost if nothing reads it, nor another key that holds the same data."""
+    entries = [(key, entry) for record in records for key, entry in record.entries.items()]
+    account.kept |= {key for key, entry in entries if entry.read}
+    carried = saved_in(*(entry.value for _, entry in entries if entry.read and not _holds_keys(entry.value)))
+    loader = account.trip.pair.loader.scope
+    for record in records:
+        if any(entry.read for entry in record.entries.values()):
+            for key, entry in record.entries.items():
+                if not (entry.read or is_metadata(key) or is_transient(key)) and saved_in(entry.value) - carried:
+                    account.gaps.append(Gap("unread", None, key, key, loader, loader.node))
+
+
+def _holds_keys(thing: Thing) -> bool:
+    return any(isinstance(part, Record) for part in parts(thing))

@@ -1,0 +1,63 @@
+"""Tell the gaps that a change made from those that were there, or that a pair has by design."""
+
+from soma_action.verifiers.persistence.gaps import Account, Gap
+
+
+def introduced(head: list[Account], base: list[Account], unfollowed: set[tuple[str, str]]) -> list[tuple[Account, Gap]]:
+    """`unfollowed` has the base's pairs of which nothing could be told."""
+    present = {account.trip.pair.key for account in head}
+    gone = [account for account in base if account.trip.pair.key not in present]
+    found = []
+    for account in head:
+        if account.trip.pair.key not in unfollowed:
+            before = _earlier(account, base, gone)
+            found += [(account, gap) for gap in _new(account, before)]
+    return [each for each in found if not any(_repeats(each, other) for other in found)]
+
+
+def _earlier(account: Account, base: list[Account], gone: list[Account]) -> Account | None:
+    """Return the same pair on the base; else the one that was renamed to it; else the one that it inherits."""
+    pair = account.trip.pair
+    same = [each for each in base if each.trip.pair.key == pair.key]
+    same.sort(key=lambda each: each.trip.pair.loader.scope.path != pair.loader.scope.path)
+    renamed = [each for each in gone if 2 * len(each.kept & account.kept) > len(each.kept)]
+    ends = (pair.saver.scope.qualname, pair.loader.scope.qualname)
+    inherited = [e for e in base if (e.trip.pair.saver.scope.qualname, e.trip.pair.loader.scope.qualname) == ends]
+    return next(iter([*same, *renamed, *inherited]), None)
+
+
+def _new(account: Account, before: Account | None) -> list[Gap]:
+    gaps = list({(gap.cls, gap.field): gap for gap in reversed(account.gaps)}.values())[::-1]
+    if not before:
+        # A new pair chooses what it saves. Its ends must mostly agree, or they are no pair.
+        gaps = [gap for gap in gaps if gap.kind != "left out"]
+        return gaps if len(gaps) <= min(len(account.kept), 2 + len(account.kept) // 4) else []
+    old = {name for gap in before.gaps if gap.kind != "left out" for name in (gap.field, gap.key)}
+    lost = {gap.field for gap in before.gaps}
+    if not (before.kept or account.kept) or len(lost) > max(1, len(before.kept) // 2):
+        return []
+    new = []
+    for gap in gaps:
+        was_raised = any(each.raises and each.field == gap.field for each in before.gaps)
+        is_old = bool({gap.field, gap.key} & old) and (was_raised or not gap.raises)
+        # An attribute that did not come through before is old news, unless the change saves or loads it.
+        is_old |= gap.kind == "left out" and gap.field in before.unkept
+        is_old |= gap.kind == "unread" and gap.field in before.unkept and gap.field in before.trip.machine.touched
+        is_old |= not before.is_clear and any(each.key == gap.key for each in before.trip.machine.faults)
+        is_old |= not before.kept and gap.kind == "left out"
+        new += [] if is_old else [gap]
+    # A lost attribute that gives way to another was renamed.
+    vanished = lost - account.kept - account.unkept - account.keys - {gap.field for gap in gaps}
+    kinds = [gap.kind for gap in before.gaps if gap.field in vanished]
+    return [gap for gap in new if sum(each.kind == gap.kind for each in new) > kinds.count(gap.kind)]
+
+
+def _repeats(one: tuple[Account, Gap], other: tuple[Account, Gap]) -> bool:
+    """Whether a gap is only another's, seen through a wrapper or a subclass."""
+    (account, gap), (inner, cause) = one, other
+    if account is inner or gap.field != cause.field or (gap.cls and cause.cls and cause.cls not in gap.cls.family):
+        return False
+    loader, inner_loader = account.trip.pair.loader.scope, inner.trip.pair.loader.scope
+    if loader is inner_loader:
+        return gap.cls is not cause.cls
+    return inner_loader in account.trip.machine.entered and loader not in inner.trip.machine.entered

@@ -1,0 +1,284 @@
+"""Save/load pairs. In each table, `«old¦new»` is text that differs between the base and the head."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from soma_action.analysis.change import Change, FileChange, Snapshot
+from soma_action.analysis.source import Source
+from soma_action.model.settings import Settings
+from soma_action.verifiers.job import Job
+from soma_action.verifiers.persistence import verify
+
+IMPORTS = (
+    "import attrs, json, threading, time\n"
+    "from dataclasses import asdict, dataclass, field, fields\nfrom typing import NamedTuple\n"
+)
+
+
+def change_of(files):
+    """A file whose text is empty on one side is absent there."""
+    files = {"p/__init__.py": "\n"} | (files if isinstance(files, dict) else {"p/m.py": IMPORTS + files})
+    sides = [
+        {path: re.sub("«(.*?)¦(.*?)»", n, text, flags=re.S) for path, text in files.items()} for n in (r"\1", r"\2")
+    ]
+    old, new = ({path: Source(path, text.encode()) for path, text in side.items() if text} for side in sides)
+    changed = [path for path in files if sides[0][path] != sides[1][path]]
+    return Change(
+        base_commit="a" * 40,
+        head_commit="b" * 40,
+        base=Snapshot(frozenset(old), old.__getitem__),
+        head=Snapshot(frozenset(new), new.__getitem__),
+        files=tuple(FileChange(path if path in old else None, path if path in new else None) for path in changed),
+    )
+
+
+def check(files):
+    change = files if isinstance(files, Change) else change_of(files)
+    return verify(Job(root=Path(), change=change, settings=Settings())).findings
+
+
+OLD = "class Jar:\n def __init__(self, a, b=0):\n  self.a = a\n  self.b = b\n"
+JAR = "class Jar:\n def __init__(self, a«¦, b=0»):\n  self.a = a\n«¦  self.b = b\n»"
+DATA = "@dataclass\nclass Jar:\n a: int\n«¦ b: int = 0\n»"
+SAVE_A = " def to_dict(self): return {'a': self.a}\n"
+SAVE = " def to_dict(self): return {'a': self.a«¦, 'b': self.b»}\n"
+FROM = " @classmethod\n def from_dict(cls, d):\n  "
+LOAD_A = FROM + "return cls(d['a'])\n"
+LOAD = FROM + "return cls(d['a']«¦, d.get('b', 0)»)\n"
+PAIR = SAVE_A + LOAD_A
+UNREAD, ABSENT, RAISES, LEFT = "`b` is saved", "resets `Jar.b`", "raises an error", "`Jar.b` is neither"
+
+
+def holding(start, more=""):
+    return f"class Jar:\n def __init__(self, a):\n  self.a = a\n«¦  {start}\n{more}»"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "to_json/from_json",
+        "dump/load",
+        "dumps/loads",
+        "save/restore",
+        "write_x/read_x",
+        "serialize/deserialize",
+        "encode/decode",
+        "export/import_",
+        "as_dict/from_dict",
+        "toDict/fromDict",
+    ],
+)
+def test_the_names_of_a_pair(names):
+    saver, loader = names.split("/")
+    (finding,) = check((JAR + SAVE + LOAD_A).replace("to_dict", saver).replace("from_dict", loader))
+    assert f"`Jar.{saver}`" in finding.message and f"`Jar.{loader}`" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        (JAR + SAVE + LOAD_A, UNREAD),
+        (JAR + SAVE_A + LOAD, ABSENT),
+        (JAR + PAIR, LEFT),
+        (DATA + PAIR, LEFT),
+        (DATA.replace("dataclass", "attrs.define") + PAIR, LEFT),
+        ("class Jar(NamedTuple):\n a: int\n«¦ b: int = 0\n»" + PAIR, LEFT),
+        (
+            OLD + " def to_dict(self): return {'a': self.a«, 'b': self.b¦»}\n" + FROM + "return cls(d['a'], d['b'])",
+            RAISES,
+        ),
+        (
+            OLD + " def to_dict(self): return dict(a=self.a, «b¦c»=self.b)\n" + FROM + "return cls(d['a'], d.get('b'))",
+            ABSENT,
+        ),
+        (OLD + " def to_dict(self): return vars(self)\n" + FROM + "return cls(d['a']«, d['b']¦»)", UNREAD),
+        (DATA + " def to_dict(self): return asdict(self)\n" + LOAD_A, UNREAD),
+        (DATA + SAVE_A + FROM + "return cls(**d)", LEFT),
+        (
+            holding("self.b = 0") + " def to_dict(self): return dict(self.__dict__)\n" + FROM + "return cls(**d)",
+            "no such",
+        ),
+        (
+            JAR
+            + " def to_dict(self):\n  d = {}\n  d.update(a=self.a)\n«¦  if self.b: d['b'] = self.b\n»  return d\n"
+            + LOAD_A,
+            UNREAD,
+        ),
+        (JAR + SAVE_A + FROM + "j = cls(d.pop('a'))\n«¦  if 'b' in d: j.b = d['b']\n»  return j", ABSENT),
+        (JAR + SAVE + FROM + "«¦b = d['b']; »return cls(d['a'])", UNREAD),
+        (
+            JAR
+            + " F = ('a',)\n def to_dict(self): return {k: getattr(self, k) for k in self.F}\n"
+            + FROM
+            + "return cls(**{k: d[k] for k in cls.F})",
+            LEFT,
+        ),
+        (
+            JAR + " def _all(self): return {'a': self.a«¦, 'b': self.b»}\n"
+            " def to_dict(self): return {**self._all(), 'v': 1}\n" + LOAD_A,
+            UNREAD,
+        ),
+        (
+            JAR
+            + " def to_dict(self): return {'x': {'a': self.a«¦, 'b': self.b»}}\n"
+            + FROM
+            + "return cls(d['x']['a'])",
+            UNREAD,
+        ),
+        (holding("self.b = 0", " def bump(self): self.b += 1\n") + PAIR, LEFT),
+        (holding("self.b = []", " def note(self, x): self.b.append(x)\n") + PAIR, LEFT),
+        (holding("self.b = False", " def seal(self): self.b = True\n") + PAIR, LEFT),
+        (holding("self.b = 0") + PAIR + "«¦def bump(jar): jar.b += 1»", LEFT),
+        (holding("self.b = time.time()") + SAVE + LOAD_A, UNREAD),
+        (JAR + " def __getstate__(self): return {'a': self.a}\n def __setstate__(self, s): self.a = s['a']", LEFT),
+        (
+            JAR + " def __getstate__(self): return (self.a, 1«¦, self.b»)\n def __setstate__(self, s): self.a, _ = s",
+            "3 values",
+        ),
+        (JAR + " def __reduce__(self): return type(self), (self.a,)", LEFT),
+        (JAR + " def dumps(self): return f'{self.a}'\n @classmethod\n def loads(cls, s): return cls(int(s))", LEFT),
+        (
+            holding("self.b = 0")
+            + " def save(self, path):\n  with open(path, 'w') as f: json.dump({'a': self.a«¦, 'b': self.b»}, f)\n"
+            " def load(self, path):\n  d = json.loads(path.read_text())\n  self.a = d['a']",
+            UNREAD,
+        ),
+        (
+            JAR + SAVE + LOAD_A + " def to_json(self): return json.dumps(self.to_dict())\n @classmethod\n"
+            " def from_json(cls, s): return cls.from_dict(json.loads(s))",
+            "Jar.from_dict",
+        ),
+        (JAR + SAVE + LOAD_A + "class Big(Jar): pass", UNREAD),
+        ("class Base:\n" + PAIR + JAR.replace("Jar", "Jar(Base)"), LEFT),
+        (
+            "class Base:\n"
+            + PAIR
+            + JAR.replace("Jar", "Jar(Base)")
+            + " def to_dict(self): return super().to_dict()«¦ | {'b': self.b}»",
+            UNREAD,
+        ),
+        (JAR + "def dump_jar(j): return {'a': j.a}\ndef load_jar(d): return Jar(d['a'])", LEFT),
+        (JAR + SAVE + "def jar_from_dict(d): return Jar(d['a'])", UNREAD),
+        (
+            DATA + "def save(jars, f): json.dump([asdict(j) for j in jars], f)\n"
+            "def load(f): return [Jar(d['a']) for d in json.load(f)]",
+            UNREAD,
+        ),
+        (
+            JAR + "class Shelf:\n def __init__(self, jars): self.jars = jars\n"
+            " def to_dict(self): return {'jars': [{'a': j.a«¦, 'b': j.b»} for j in self.jars]}\n"
+            + FROM
+            + "return cls([Jar(j['a']) for j in d['jars']])",
+            UNREAD,
+        ),
+        ("«¦" + OLD + " def to_dict(self): return {'a': self.a, 'b': self.b}\n" + LOAD_A + "»", UNREAD),
+    ],
+)
+def test_a_gap_is_reported_once_for_its_class(code, words):
+    (finding,) = check(code)
+    assert (finding.path, finding.symbol) == ("p/m.py", "p.m.Jar")
+    assert words in finding.message
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        JAR + SAVE + LOAD,
+        OLD + PAIR + "«¦x = 1»",
+        OLD.replace("self.b", "self.«b¦c»") + PAIR,
+        OLD.replace("Jar", "«Jar¦Pot»") + " def to_dict(self): return vars(self)\n" + LOAD_A,
+        OLD + "«¦" + PAIR + "»",
+        JAR + SAVE_A,
+        DATA + " def to_dict(self): return asdict(self)\n" + FROM + "return cls(**d)",
+        DATA
+        + " def to_dict(self): return asdict(self)\n"
+        + FROM
+        + "return cls(**{f.name: d[f.name] for f in fields(cls)})",
+        JAR + SAVE + FROM + "return cls(**unknown(d))",
+        JAR + SAVE + FROM + "j = cls(d['a'])\n  unknown(j, d)\n  return j",
+        JAR + SAVE + FROM + "j = cls(0)\n  for k, v in d.items(): setattr(j, k, v)\n  return j",
+        JAR + SAVE + FROM + "b = 0\n  if d.get('b'): b = 1\n  return cls(d['a']«¦, b»)",
+        JAR + " def to_dict(self): return {'a': self.a, **unknown(self)}\n" + LOAD,
+        JAR + SAVE_A + " @classmethod\n def from_dict(cls, d«¦, b»): return cls(d['a']«¦, b»)",
+        JAR + SAVE_A + FROM + "j = cls(d['a'])\n«¦  j.b = 0\n»  return j",
+        OLD
+        + " def to_dict(self): return {'a': self.a«¦, 'version': 2, 'at': time.time(), 'n': len(self.a)»}\n"
+        + LOAD_A,
+        OLD + " def to_dict(self): return {'«a¦c»': self.a}\n" + FROM + "return cls(«d['a']¦d.get('c', d.get('a'))»)",
+        OLD + " def to_dict(self): return {'«a¦c»': self.a}\n" + FROM + "return cls(«¦d['c'] if 'c' in d else »d['a'])",
+        OLD + SAVE_A + FROM + "«¦if d.get('version', 1) > 1: raise ValueError\n  »return cls(d['a'])",
+        holding("self.b = len(a)") + SAVE + LOAD_A,
+        holding("self.b = 10") + PAIR,
+        holding("self.guard = threading.Lock()", " def renew(self, x): self.guard = x\n") + PAIR,
+        holding("self._dirty = False", " def mark(self, x): self._dirty = x\n") + PAIR,
+        holding(
+            "self._sum = None",
+            " def total(self):\n  if self._sum is None: self._sum = sum(self.a)\n  return self._sum\n",
+        )
+        + PAIR,
+        holding(
+            "self._seen = {}",
+            " def at(self, k):\n  if k not in self._seen: self._seen[k] = k\n  return self._seen[k]\n",
+        )
+        + PAIR,
+        JAR.replace("b", "logger") + PAIR,
+        JAR + " def __getstate__(self):\n  s = self.__dict__.copy()\n  return s\n"
+        " def __setstate__(self, s): self.__dict__.update(s)",
+        JAR + " def __reduce__(self): return Jar, (self.a,), self.__dict__",
+        JAR + " def save(self, f): json.dump({'a': self.a}, f)\n def load(self, f): self.a = json.load(f)['a']",
+        "def save(f, a, b): json.dump({'a': a«¦, 'b': b»}, f)\ndef load(f): return json.load(f)",
+        "«¦def write(f, a): json.dump({'a': a}, f)\ndef read(f): return json.load(f)['other']»",
+        JAR + PAIR + "«¦def (»",
+        {"tests/helpers.py": JAR + SAVE + LOAD_A},
+        {"p/m.py": "«" + OLD + PAIR + "¦»", "p/n.py": "«¦" + OLD + PAIR + "»"},
+    ],
+)
+def test_quiet(code):
+    assert check(code) == ()
+
+
+WRITER = "def write_jar(j): return {'a': j.a«¦, 'b': j.b»}"
+READER = "from p.m import Jar\ndef read_jar(d): return Jar(d['a'])"
+
+
+@pytest.mark.parametrize(
+    ("files", "symbol"),
+    [
+        ({"p/m.py": OLD, "p/w.py": WRITER, "p/io/r.py": READER}, "p.m.Jar"),
+        ({"p/m.py": JAR, "p/w.py": "def write_jar(j): return {'a': j.a}", "p/io/r.py": READER}, "p.m.Jar"),
+        ({"p/m.py": JAR + SAVE, "p/io/r.py": READER.replace("read_jar", "jar_from_dict")}, "p.m.Jar"),
+        (
+            {
+                "p/m.py": "from p.io.r import Base\n" + JAR.replace("Jar", "Jar(Base)"),
+                "p/io/r.py": "class Base:\n" + PAIR,
+            },
+            "p.m.Jar",
+        ),
+        (
+            {
+                "p/m.py": "KEY = '«a¦c»'",
+                "p/io/r.py": "from p.m import KEY\n" + OLD + SAVE_A.replace("'a'", "KEY") + LOAD_A,
+            },
+            "p.io.r.Jar",
+        ),
+        ({"p/io/r.py": "def dump(a, b): return {'a': a«¦, 'b': b»}\ndef load(d): return d['a']"}, "p.io.r.load"),
+        ({"p/io/r.py": "def dump(a): return {'a': a}\ndef load(d): return d['a']«¦, d.get('b')»"}, "p.io.r.load"),
+    ],
+)
+def test_the_place_is_the_loader(files, symbol):
+    assert [(each.path, each.symbol) for each in check(files)] == [("p/io/r.py", symbol)]
+
+
+def test_a_finding_keeps_its_id_when_lines_move():
+    (one,), (other,) = check(JAR + SAVE_A + LOAD), check("\n\n" + JAR + SAVE_A + LOAD)
+    assert (one.id, one.line + 2) == (other.id, other.line)
+    assert (one.level, one.category) == ("revise", "persistence_gap")
+    assert one.reproduce == "soma check --base aaaaaaaaaaaa --only persistence"
+
+
+def test_a_change_that_touches_no_pair_parses_no_other_file():
+    change = change_of({"p/m.py": "def f(): return «1¦2»", "p/jar.py": OLD + PAIR})
+    assert check(change) == ()
+    assert "_parsed" not in vars(change.head.source("p/jar.py"))
