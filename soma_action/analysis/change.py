@@ -63,6 +63,13 @@ class Change(Struct, frozen=True, kw_only=True, eq=False):
     head: Snapshot
     files: tuple[FileChange, ...]
     """Symbolic links and submodules count here, though neither snapshot holds them."""
+    tip: Snapshot | None = None
+    """If the base has moved on since the change left it, what it holds now. It may be `.soma/` alone."""
+
+    @property
+    def policy(self) -> Snapshot:
+        """Where settings and rules are read, so that neither an edit nor an old starting point relaxes them."""
+        return self.tip or self.base
 
     @property
     def python_files(self) -> list[FileChange]:

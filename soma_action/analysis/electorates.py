@@ -45,7 +45,7 @@ class CodeOwners:
             if pattern and not re.search(r"^!|\[.*\]", pattern):
                 names = {owner.lower().removeprefix("@") for owner in owners}
                 with suppress(ValueError):
-                    self._lines.append((pattern, matcher([pattern]), names))
+                    self._lines.append((pattern, matcher((pattern,)), names))
 
     def of(self, path: str) -> set[str]:
         """An owner who is named by e-mail address matches no login, but still makes the path owned."""

@@ -2,10 +2,12 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import cache
 
 
-def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+@cache
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Return a test for paths. Raise ValueError for a pattern that is none."""
     from pathspec import GitIgnoreSpec  # most runs match no pattern, and it is slow to import
 

@@ -11,6 +11,11 @@ _USES_SOMA = re.compile(
 )
 
 
+def is_cell(path: str) -> bool:
+    name = path.lower().rpartition("/")[2]
+    return path.startswith(".soma/cells/") and name.endswith((".md", ".markdown")) and not name.startswith("readme.")
+
+
 def touched_policy(change: Change, settings: Settings, workflow: str | None = None) -> list[str]:
     """Return the changed paths that are Soma's settings or workflows. `workflow` is one that is known to run Soma."""
     has_owners = CODE_OWNERS in settings.voters or any(CODE_OWNERS in each.voters for each in settings.shards)

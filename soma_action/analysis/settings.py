@@ -26,10 +26,10 @@ _VOTER = re.compile(r"[\w-]+(/[\w.-]+)?", re.ASCII)
 def settings_of(change: Change) -> Settings:
     """Return the base's settings, so that a change cannot relax what judges it. Its own must be valid too."""
     if not any(SETTINGS_PATH in (file.base, file.head) for file in change.files):
-        return settings_in(change.base)
+        return settings_in(change.policy)
     settings_in(change.head)
     try:
-        return settings_in(change.base)
+        return settings_in(change.policy)
     except UserError:  # this change mends them, and must not be locked out
         return Settings()
 
@@ -116,7 +116,7 @@ def _item(key: str, text: str) -> str:
         raise _invalid(f"the voter `{text}` is no login", "Name a login, an `org/team` or `CODEOWNERS`.")
     if key in ("paths", "exclude"):
         try:
-            matcher([text])
+            matcher((text,))
         except ValueError:
             remedy = "Write it as in .gitignore, with forward slashes."
             raise _invalid(f"`{text}` in `{key}` is no pattern", remedy) from None

@@ -29,15 +29,10 @@ def read_change(root: Path, base: str | None) -> Change:
     head_commit = git.commit("HEAD")
     if not head_commit:
         raise UserError("This repository has no commit yet.", "Commit the project first, then check a change to it.")
-    base_commit = _merge_base(git, base or _default_branch(git))
+    tip, base_commit = _merge_base(git, base or _default_branch(git))
     files, base_blobs = differences(git, base_commit)
     untracked = _untracked(git)
-    listed = {*git.fields("ls-files", "-z"), *untracked}
-    head_paths = frozenset(path for path in listed if _is_regular(f"{root}/{path}"))
-
-    @cache
-    def head_source(path: str) -> Source:
-        return Source(path, (root / path).read_bytes())
+    head_side = _on_disk(root, {*git.fields("ls-files", "-z"), *untracked})
 
     @cache
     def python_blobs() -> dict[str, bytes]:
@@ -46,14 +41,39 @@ def read_change(root: Path, base: str | None) -> Change:
     @cache
     def base_source(path: str) -> Source:
         if not (blob := base_blobs.get(path)):
-            return head_source(path)
+            return head_side.source(path)
         return Source(path, (python_blobs() if path.endswith(".py") else git.blobs([blob]))[blob])
 
     touched = {*untracked, *(file.head for file in files)}
-    base_side = Snapshot(frozenset(base_blobs).union(path for path in head_paths if path not in touched), base_source)
-    head_side = Snapshot(head_paths, head_source)
+    base_side = Snapshot(frozenset(base_blobs).union(head_side.paths - touched), base_source)
     files = _with_untracked(files, untracked, base_side, head_side)
-    return Change(base_commit=base_commit, head_commit=head_commit, base=base_side, head=head_side, files=tuple(files))
+    return Change(
+        base_commit=base_commit,
+        head_commit=head_commit,
+        base=base_side,
+        head=head_side,
+        files=tuple(files),
+        tip=None if tip == base_commit else _policy_at(git, tip),
+    )
+
+
+def work_tree(root: Path) -> Snapshot:
+    """Return the work tree's files, with those that are untracked."""
+    git = Git(root)
+    return _on_disk(root, {*git.fields("ls-files", "-z"), *_untracked(git)})
+
+
+def _on_disk(root: Path, listed: set[str]) -> Snapshot:
+    paths = frozenset(path for path in listed if _is_regular(f"{root}/{path}"))
+    return Snapshot(paths, cache(lambda path: Source(path, (root / path).read_bytes())))
+
+
+def _policy_at(git: Git, commit: str) -> Snapshot:
+    """Return `.soma/` alone."""
+    entries = (entry.partition("\t") for entry in git.fields("ls-tree", "-r", "-z", commit, "--", ".soma"))
+    blobs = {path: about.split()[2] for about, _, path in entries if about.startswith(REGULAR_MODES)}
+    contents = cache(lambda: git.blobs(blobs.values()))
+    return Snapshot(frozenset(blobs), cache(lambda path: Source(path, contents()[blobs[path]])))
 
 
 def _default_branch(git: Git) -> str:
@@ -66,7 +86,8 @@ def _default_branch(git: Git) -> str:
     raise UserError("Cannot tell which branch is the default.", "Name the branch to compare with: `--base BRANCH`.")
 
 
-def _merge_base(git: Git, base: str) -> str:
+def _merge_base(git: Git, base: str) -> tuple[str, str]:
+    """Return the base's tip, and the commit at which HEAD left it."""
     commit = git.commit(base) or git.commit(f"origin/{base}")
     if not commit:
         raise UserError(
@@ -74,14 +95,14 @@ def _merge_base(git: Git, base: str) -> str:
             "Check its spelling, or fetch it first: `git fetch origin BRANCH:BRANCH`.",
         )
     if found := git.attempt("merge-base", commit, "HEAD"):
-        return found
+        return commit, found
     if git.text("rev-parse", "--is-shallow-repository") != "true":
         raise UserError(f"`{base}` and HEAD share no history.", "Pass the branch that this one left: `--base BRANCH`.")
     for commits in _DEEPEN_BY:
         if git.attempt("fetch", "--quiet", "--no-tags", f"--deepen={commits}") is None:
             break
         if found := git.attempt("merge-base", commit, "HEAD"):
-            return found
+            return commit, found
     raise UserError(
         f"This shallow clone does not reach the commit where HEAD left `{base}`, and could not be deepened.",
         "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`.",

@@ -1,0 +1,66 @@
+"""One changed file as the checks read it, in any language."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from soma_action.analysis.change import Snapshot
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+
+class Text:
+    def __init__(self, side: Snapshot, path: str | None) -> None:
+        self.side, self.path = side, path or ""
+        self.tree: Callable[[str], SgNode] = cache(self._tree)
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.side.read(self.path) if self.path in self.side.paths else b""
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.text))
+
+    def _tree(self, language: str) -> "SgNode":
+        from ast_grep_py import SgRoot
+
+        return SgRoot(self.text, language).root()
+
+
+class Edit:
+    def __init__(self, before: Text, after: Text) -> None:
+        self.before, self.after, self.path = before, after, after.path
+
+    @cached_property
+    def added(self) -> list[int]:
+        """The new lines, counted from 1. A line that has only moved, or been indented, is not new."""
+        old, new = ([line.strip() for line in each.lines] for each in (self.before, self.after))
+        had = Counter(old)
+        gained = Counter(new) - had
+        if all(not had[line] for line in gained):
+            return [number for number, line in enumerate(new, 1) if line in gained and line]
+        # Of equal lines, the new ones are those with new neighbours.
+        above, below = set(zip(["", *old], old, strict=False)), set(zip(old, [*old[1:], ""], strict=True))
+        padded = ["", *new, ""]
+
+        def familiarity(number: int) -> int:
+            return ((padded[number - 1], padded[number]) in above) + ((padded[number], padded[number + 1]) in below)
+
+        found = []
+        for number in sorted((n for n, line in enumerate(new, 1) if line in gained and line), key=familiarity):
+            if gained[padded[number]] > 0:
+                gained[padded[number]] -= 1
+                found.append(number)
+        return sorted(found)
