@@ -89,6 +89,15 @@ def test_no_model_output_lowers_or_removes_a_finding(found, predicted, claimed, 
     assert report.verdict != "BLOCK" or without.verdict != "PASS"
 
 
+@given(predictions)
+def test_neither_a_gap_nor_a_blind_spot_confirms_a_prediction(predicted):
+    blind = Unmeasured(check="coverage", path="a.py", symbol="shop.tax", reason="r", whole_function=True)
+    report = judged(Evidence(outcomes={"coverage": Outcome(unmeasured=(blind,))}), predicted)
+    again = [replace(each, severity="critical") for each in predicted]
+    again += [replace(each, category="missing_coverage") for each in again]
+    assert reconsider(report, again, []).verdict == "REVISE"
+
+
 @given(predictions, claims)
 def test_a_prediction_alone_never_blocks(predicted, claimed):
     assert judged(Evidence(), predicted, claimed).verdict != "BLOCK"

@@ -57,7 +57,8 @@ def with_findings(report: Report, findings: Iterable[Finding]) -> Report:
 
 def reconsider(report: Report, predictions: Iterable[Prediction], claims: Iterable[Claim]) -> Report:
     """Add what the analysts say. That can add findings, and never removes or lowers one."""
-    rows, findings = compare(with_findings(report, report.findings), predictions, claims)
+    doubts = {each.id for each in unmeasured_findings(report.unmeasured, "")}
+    rows, findings = compare(with_findings(report, report.findings), predictions, claims, doubts)
     report = with_findings(report, [*report.findings, *findings])
     return msgspec.structs.replace(report, comparison=tuple(sorted({*report.comparison, *rows})))
 

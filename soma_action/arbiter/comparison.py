@@ -14,12 +14,15 @@ Key = tuple[Category, str]
 
 
 def compare(
-    report: Report, predictions: Iterable[Prediction], claims: Iterable[Claim]
+    report: Report, predictions: Iterable[Prediction], claims: Iterable[Claim], doubts: set[str]
 ) -> tuple[set[Comparison], list[Finding]]:
-    """Return the rows, and the findings that they add. The report's findings must be ranked."""
+    """Return the rows, and the findings that they add.
+
+    The report's findings must be ranked. `doubts` are the ids of those that only say what was not measured.
+    """
     proofs: dict[Key, Finding] = {}
     for finding in report.findings:
-        if finding.symbol:
+        if finding.symbol and finding.id not in doubts and finding.id != _gap_id(finding.category, finding.symbol):
             proofs.setdefault((finding.category, finding.symbol), finding)
     killed = {(each.id, each.symbol) for each in report.mutation.mutants if each.status == "killed"}
     blind = {(each.check, each.symbol) for each in report.unmeasured}
@@ -78,10 +81,14 @@ def _confirmed_risk(prediction: Prediction, proof: Finding) -> Finding | None:
     )
 
 
+def _gap_id(category: Category, symbol: str) -> str:
+    return handle("spec", "gap", category, symbol)
+
+
 def _gap(prediction: Prediction, again: str) -> Finding:
     is_for_ci = prediction.category == "environment_divergence" and prediction.author == "built-in"
     return Finding(
-        id=handle("spec", prediction.category, prediction.symbol),
+        id=_gap_id(prediction.category, prediction.symbol),
         check="spec",
         category=prediction.category,
         level="revise" if _SEVERITIES.index(prediction.severity) <= _SEVERITIES.index("high") else "note",
