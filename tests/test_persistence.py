@@ -82,6 +82,7 @@ def test_the_names_of_a_pair(names):
         (JAR + SAVE + LOAD_A, UNREAD),
         (JAR + SAVE_A + LOAD, ABSENT),
         (JAR + PAIR, LEFT),
+        (JAR + SAVE + " def from_dict(self, d): self.a = d['a']", UNREAD),
         (DATA + PAIR, LEFT),
         (DATA.replace("dataclass", "attrs.define") + PAIR, LEFT),
         ("class Jar(NamedTuple):\n a: int\n«¦ b: int = 0\n»" + PAIR, LEFT),
@@ -186,6 +187,9 @@ def test_a_gap_is_reported_once_for_its_class(code, words):
     "code",
     [
         JAR + SAVE + LOAD,
+        "import enum\nclass E(enum.Enum): X = 1\n" + JAR + SAVE + FROM + "return cls(d['a']«¦, E(d['b'])»)",
+        holding("self.b = 0", " def seek(self, n): self.b = n\n")
+        + " def write(self, x): self.a.write(x)\n def read(self, n): self.a = self.a[n]",
         OLD + PAIR + "«¦x = 1»",
         OLD.replace("self.b", "self.«b¦c»") + PAIR,
         OLD.replace("Jar", "«Jar¦Pot»") + " def to_dict(self): return vars(self)\n" + LOAD_A,

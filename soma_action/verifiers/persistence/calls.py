@@ -210,9 +210,12 @@ class Machine(Walk):
 
     def _construct(self, cls: Class, arguments: Row, keywords: Record) -> Thing:
         fields, initialiser = self.side.state(cls).fields, member(cls, "__init__")
-        if not self.loading or member(cls, "__new__") or not (fields or initialiser or not cls.unknown_bases):
+        is_inherited = not (fields or initialiser) and bool(arguments.items or keywords.entries or cls.unknown_bases)
+        if not self.loading or member(cls, "__new__") or is_inherited:
             return self._opaque(arguments, keywords)
         instance = self.blank(cls)
+        # A base class from a library may hold what it is given.
+        instance.origins |= origins_of(arguments, keywords)
         self.constructing += 1
         # What decides whether an object is made says nothing of its attributes.
         conditions, self.conditions = self.conditions, set()
@@ -239,4 +242,3 @@ class Machine(Walk):
         for hook in ("__post_init__", "__attrs_post_init__"):
             if member(instance.cls, hook):
                 self.apply(self.attribute(instance, hook), Row([]), Record())
-        instance.origins |= origins_of(keywords) if instance.escaped else set()

@@ -107,7 +107,9 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
     }
     account.kept |= kept
     account.unkept |= set(state.names) - restored
-    if not kept or any(each.escaped for each in copies):
+    # Methods such as a stream's `read` and `write` share attributes too, and save nothing.
+    is_shaped = bool(records or machine.encoded) or trip.pair.saver.name.startswith("__")
+    if not kept or any(each.escaped for each in copies) or (trip.refilled and not is_shaped):
         return
     for name in state.names:
         origins = origins_of(*values[name])
@@ -123,11 +125,12 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
             if not isinstance(entry.value, Record) and _names(name, saved_in(entry.value), nested=nested)
         ]
         is_chosen = state.is_argument(name) and not trip.refilled
-        is_state = is_chosen or state.is_altered(name) or (not name.startswith("_") and is_set_outside(name))
+        is_altered = state.is_altered(name) or (not name.startswith("_") and is_set_outside(name))
+        is_state = is_chosen or (is_altered and is_shaped)
         loader = trip.pair.loader.scope
         if keys or _names(name, saved_in(trip.payload), nested=nested):
             key = name if name in keys or not keys else keys[0]
-            is_plain = name.strip("_") == key.strip("_") and not (trip.refilled and state.is_argument(name))
+            is_plain = name.strip("_") == key.strip("_") and not (trip.refilled and name in _given(copies))
             if is_chosen or ((is_state or is_plain) and not is_metadata(name)):
                 account.gaps.append(Gap("unread", cls, name, key, loader, loader.node))
         elif is_state and MADE not in origins and not _is_settled(trip, copies, name):

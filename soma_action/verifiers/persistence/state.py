@@ -18,7 +18,7 @@ _TRANSIENT = re.compile(
     r"\b(r?lock|mutex|semaphore|cond|condition|cache|cached|memo|memoized|lazy|log|logger|handle|handler|fh|fd|fp"
     r"|sock|socket|conn|connection|cursor|session|client|pool|executor|thread|loop|stream|callback|callable|hook"
     r"|listener|observer|subscriber|func|fn|factory|dirty|modified flag|closed|loaded|initiali[sz]ed|tmp|temp"
-    r"|transient|weakref|weak|parent|ctx|context|clock|timer|io|verbose|debug)(e?s)?\b|^on "
+    r"|transient|weakref|weak|parent|ctx|context|clock|timer|io|verbose|debug|serializer)(e?s)?\b|^on "
 )
 _HANDLE_TYPES = {"open", "Event", "Queue", "Process", "Popen", "compile", "local", "ref", "connect"}
 _METADATA = re.compile(
