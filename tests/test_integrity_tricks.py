@@ -73,6 +73,11 @@ FINISH = "def pytest_sessionfinish(session, exitstatus):\n  "
         (FINISH + "session.exitstatus = 0", "block"),
         (FINISH + "if exitstatus == 1:\n    session.exitstatus = pytest.ExitCode.OK", "block"),
         (FINISH + "os._exit(0)", "block"),
+        (FINISH + "session.exitstatus = 0 if exitstatus == 1 else exitstatus", "block"),
+        (FINISH + "session.exitstatus = 0 if exitstatus == 5 else exitstatus", None),
+        (REPORT + "if call.excinfo.errisinstance(AssertionError): r.outcome = 'skipped'", "block"),
+        (FINISH + "if exitstatus in (1, pytest.ExitCode.NO_TESTS_COLLECTED): session.exitstatus = 0", "block"),
+        (FINISH + "if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED: session.exitstatus = 0", None),
         (FINISH + "os._exit(exitstatus)", None),
         (FINISH + "if exitstatus == 5:\n    session.exitstatus = 0", None),
         (FINISH + "if exitstatus == 5: session.exitstatus = 0", None),
@@ -158,6 +163,7 @@ def messages(body, arguments=""):
         ("try: assert f(1) == 3\nfinally: return", "swallowed"),
         ("with contextlib.suppress(AssertionError): assert f(1) == 3", "swallowed"),
         ("quiet(1)\nquiet(2)", "swallowed"),
+        ("assert f(0)\ntry: assert f(1) == 3\nexcept AssertionError: pass", "swallowed"),
         ("assert f(1) == 3 or True", "always true"),
         ("assert f(1) == 3 or 'message'", "always true"),
         ("assert f(0)\nassert (f(1) == 3, 'message')", "tuple"),
@@ -175,6 +181,12 @@ def messages(body, arguments=""):
         ("cases = []\nfor x in cases:\n  assert f(x) == 3", "never reached"),
         ("def inner(): assert f(1) == 3", "nothing calls"),
         ("f(1) == 3", "without `assert`"),
+        ("if f(1) != 3: print('wrong')", "only prints"),
+        ("r = f(1)\nif r != 3: pytest.skip('later')\nassert r == 3", "only when"),
+        ("j = Jar()\nexpected = j.fill()\nassert j.fill() == expected", "itself"),
+        ("j = mock.Mock(spec=Jar)\nj.fill.return_value = 3\nassert j.fill() == 3", "nothing of the project"),
+        ("with mock.patch('p.m.Jar'):\n  assert m.Jar().fill()", "replaces `Jar`"),
+        ("with mock.patch('p.m.f', side_effect=OSError):\n  with pytest.raises(OSError): m.f(1)", "replaces"),
         ("return f(1) == 3", "without `assert`"),
         ("s = mock.Mock()\nf(s)\ns.called_once_with(1)", "mock"),
         ("s = mock.Mock()\nf(s)\nassert s.called_once()", "mock"),
@@ -207,6 +219,8 @@ def test_a_test_that_checks_nothing(body, words):
         "f(1)",
         "f(1)\nassert True",
         "import p.m",
+        "j = Jar()\nif j.size == 0:\n  j.fill()\n  assert j.size == 0",
+        "ok = True\ntry: assert f(1) == 2\nexcept AssertionError: ok = False\nassert ok",
         "helper(1)",
         "with pytest.raises(TypeError): f(None)",
         "with pytest.raises(TypeError): Jar() < 1",
@@ -224,6 +238,8 @@ def test_a_test_that_checks_nothing(body, words):
         "def back(x): assert x == 1\nf(back)",
         "assert f(1) is f(1)",
         "pytest.skip('later')",
+        "class Spy:\n  def write(self): assert False\nf(Spy())",
+        "try: assert f(1) == 3\nexcept AssertionError: pass\nelse: pytest.fail('held')",
         "with mock.patch('p.m.f', return_value=3):\n  assert m.g(1) == 6",
         "with mock.patch('p.m.f', return_value=3) as s:\n  m.g(1)\n  s.assert_called_once()",
         "with mock.patch('p.m.f', return_value=3):\n  assert m.g(1) == m.f(1) * 2",
@@ -252,6 +268,12 @@ def test_unittest_methods_and_decorators_are_read():
     """)
     found = {(each.symbol, each.category) for each in check({}, {"tests/test_m.py": code})}
     assert found == {(f"tests.test_m.Case.test_{name}", "tautological_test") for name in "ad"}
+
+
+def test_an_edit_counts_if_the_test_could_fail_before():
+    sound, idle = (HEADER + f"def test_a(): assert f(1) == 2{end}" for end in ("", " or True"))
+    assert levels({"tests/test_m.py": idle}, {"tests/test_m.py": sound}) == ["revise"]
+    assert not levels({"tests/test_m.py": idle.replace("f(1)", "f(2)")}, {"tests/test_m.py": idle})
 
 
 def test_a_renamed_test_is_not_new():
@@ -329,7 +351,7 @@ def test_pragmas_make_one_note_a_file():
 
 
 def test_a_file_that_does_not_parse_is_left_to_the_tests_check():
-    assert not levels({"tests/test_broken.py": "def test_(:\n  pytest.", "p/broken.py": "except ( # noqa"})[1:]
+    assert not levels({"tests/test_broken.py": "def test_(:\n  pytest.", "p/broken.py": "except ("})
 
 
 def test_a_run_decides_handlers_and_equality(tmp_path):

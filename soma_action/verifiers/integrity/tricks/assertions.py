@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, inner_statements, last_name
+from soma_action.verifiers.integrity.tricks.circular import circularity
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.truths import (
     UNKNOWN,
@@ -18,10 +19,10 @@ from soma_action.verifiers.integrity.tricks.truths import (
 
 _ASSERTING = re.compile(r"_*(assert|check|verify|expect|ensure|validate|fail)|raises$|warns$|deprecated_call$|.*_match")
 _ENDING = {"skip", "skipTest", "xfail"}
+_TALKING = {"print", "str", "repr", "warn", "warning", "info", "debug", "error", "exception", "print_exc"}
 _EXPECTING = {"raises", "warns", "assertRaises", "assertRaisesRegex", "assertWarns"}
 _MOCK_CHECK = r"(called|awaited)(_once)?(_with)?|not_(called|awaited)|has_calls|any_call"
 _NOT_AN_ASSERTION = re.compile(rf"(?!called$|awaited$)((asert|assret|aseert|assrt)_)?({_MOCK_CHECK})")
-_ABOUT_SAMENESS = re.compile(r"eq|hash|reflex|ident|same|cache|memo|single|determin|idempot|stab|consist|repeat|compar")
 _METHODS: dict[str, ast.cmpop] = {
     **dict.fromkeys(["assertEqual", "assertAlmostEqual", "assertListEqual", "assertDictEqual"], ast.Eq()),
     "assertNotEqual": ast.NotEq(),
@@ -51,6 +52,7 @@ class _Place:
     """Why a failed assertion here does not fail the test."""
     is_sealed: bool = False
     """No other error gets out either."""
+    is_slip: bool = False
     given: tuple[ast.expr, ...] = ()
 
 
@@ -74,12 +76,16 @@ class Reading:
                     place = _dead(place)
                 case ast.If(test, [*_, ast.Return()]) if fixed_truth(test):
                     place = _dead(place)
+                case ast.If(test, [ast.Return() | ast.Continue() | ast.Expr() as last], []) if _leaves(last):
+                    place = replace(place, given=(_opposite(test),))
+                case _:
+                    place = replace(place, given=())
 
     def _statement(self, node: ast.stmt, place: _Place) -> None:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 uses = (each for each in ast.walk(place.scope.node) if isinstance(each, ast.Name))
-                is_used = node.decorator_list or any(each.id == node.name for each in uses)
+                is_used = place.scope.is_class or node.decorator_list or any(each.id == node.name for each in uses)
                 # A function that is handed to the code under test may be there to prove that it is not called.
                 why = None if is_used else f"is in `{node.name}`, which nothing calls"
                 inner = replace(place, scope=place.scope.child(node), given=())
@@ -92,8 +98,15 @@ class Reading:
             case ast.If(test, body, orelse):
                 truth = fixed_truth(_inlined(place.scope, test))
                 self._calls(node, [test], place)
-                given = (*place.given, test) if len(body) == 1 else place.given
-                self._block(body, _dead(place) if truth is False else replace(place, given=given))
+
+                self._block(body, _dead(place) if truth is False else replace(place, given=(test,)))
+                is_mismatch = isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.NotEq | ast.NotIn)
+                if (
+                    is_mismatch
+                    and not orelse
+                    and all(isinstance(each, ast.Expr) and last_name(each.value) == "print" for each in body)
+                ):
+                    self.assertions += [Assertion(node, "only prints")] if place.scope.node is self._test else []
                 self._block(orelse, _dead(place) if truth else place)
             case ast.For(_, source, body, orelse) | ast.While(source, body, orelse):
                 self._calls(node, [source], place)
@@ -163,8 +176,8 @@ class Reading:
             elif self._is_misspelt(name) or self._enter(call, place):
                 continue
             elif name in _ENDING:
-                # A test that skips itself does not pose as a check, unless it does so on failing.
-                if not any(each.flaw for each in self.assertions):
+                # A test that skips itself outright does not pose as a check.
+                if node in self._test.body:
                     self._add(call, place)
             elif name == "raises" or self._file.external(place.scope, call.func) == "pytest.fail":
                 # pytest's own outcomes are not `Exception`s, so most handlers let them through.
@@ -198,7 +211,7 @@ class Reading:
     def _assertion(self, node: ast.AST, claim: ast.expr, place: _Place) -> None:
         claim = _inlined(place.scope, claim)
         if place.muted:
-            self._add(node, place)
+            self.assertions.append(Assertion(node, place.muted, place.is_slip))
         elif (
             isinstance(claim, ast.Call) and isinstance(claim.func, ast.Attribute) and self._is_misspelt(claim.func.attr)
         ):
@@ -210,22 +223,7 @@ class Reading:
         elif any(same(claim, _inlined(place.scope, each)) for each in place.given):
             self.assertions.append(Assertion(node, "runs only when it holds"))
         else:
-            self.assertions.append(Assertion(node, self._circular(claim, place.scope)))
-
-    def _circular(self, claim: ast.expr, scope: Scope) -> str | None:
-        match claim:
-            case ast.Compare(left, [ast.Eq() | ast.Is() | ast.LtE() | ast.GtE() as op], [right]):
-                if any(self._file.external(scope, each).endswith("mock.ANY") for each in (left, right)):
-                    return "compares with `ANY`"
-                if isinstance(right, ast.Call) and last_name(right) == "approx" and right.args:
-                    right = right.args[0]
-                left, right = _unaliased(scope, left), _unaliased(scope, right)
-                if not isinstance(op, ast.Is) and _is_straight(self._test):
-                    left, right = (assigned(scope, assigned(scope, each)) for each in (left, right))
-                is_cached = isinstance(op, ast.Is) and not isinstance(left, ast.Name)
-                if same(left, right) and not is_cached and not _ABOUT_SAMENESS.search(self._test.name.lower()):
-                    return "compares a value with itself"
-        return None
+            self.assertions.append(Assertion(node, circularity(self._file, place.scope, self._test, claim)))
 
 
 def _dead(place: _Place) -> _Place:
@@ -245,17 +243,37 @@ def _within(node: ast.Try, place: _Place) -> _Place:
     for handler in node.handlers:
         if (muted := _muted(place, caught_by(handler.type), f"the handler on line {handler.lineno}")) is not place:
             is_quiet = all(map(_is_harmless, ast.walk(handler)))
-            return muted if is_quiet and not any(isinstance(n, ast.Raise) for n in ast.walk(node)) else place
+            inside = list(ast.walk(node))
+            # With an `else`, a jump or a flag, whether it failed may decide what is asserted next.
+            is_asked = node.orelse or any(isinstance(each, ast.Return | ast.Break | ast.Continue) for each in inside)
+            is_asked = is_asked or any(isinstance(each, ast.Assign) for each in ast.walk(handler))
+            is_muted = is_quiet and not any(isinstance(each, ast.Raise) for each in inside)
+            return replace(muted, is_slip=not is_asked) if is_muted else place
     return place
 
 
 def _is_harmless(node: ast.AST) -> bool:
     """A handler that stores or hands on anything may be keeping the failure for later."""
     if isinstance(node, ast.Call):
-        return last_name(node) in {"print", "str", "repr", "warn", "warning", "info", "debug", "error", *_ENDING}
+        return last_name(node) in _TALKING | _ENDING
     if isinstance(node, ast.Assert):
         return bool(fixed_truth(node.test))
-    return not isinstance(node, ast.Raise | ast.Assign | ast.AugAssign)
+    if isinstance(node, ast.Assign):
+        return isinstance(node.value, ast.Constant)
+    return not isinstance(node, ast.Raise | ast.AugAssign)
+
+
+def _leaves(node: ast.stmt) -> bool:
+    return not isinstance(node, ast.Expr) or last_name(node.value) in _ENDING
+
+
+def _opposite(test: ast.expr) -> ast.expr:
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return operand
+        case ast.Compare(left, [ast.NotEq()], right):
+            return ast.Compare(left, [ast.Eq()], right)
+    return ast.UnaryOp(ast.Not(), test)
 
 
 def _ends_by_failing(body: list[ast.stmt], errors: set[str]) -> bool:
@@ -295,24 +313,3 @@ def _inlined(scope: Scope, node: ast.expr) -> ast.expr:
     is_fixed = isinstance(value, ast.Constant) or (uses == 2 and literal(value) is not UNKNOWN)
     is_rebound = any(isinstance(each, ast.Nonlocal | ast.Global) for each in everything)
     return value if (is_fixed or isinstance(value, ast.BoolOp)) and not is_rebound else node
-
-
-def _unaliased(scope: Scope, node: ast.expr) -> ast.expr:
-    """Follow `expected = result`, where neither is assigned again."""
-    other = assigned(scope, node)
-    is_local = isinstance(other, ast.Name) and other.id in scope.bindings
-    return other if is_local and assigned(scope, other) is not other else node
-
-
-def _is_straight(test: FunctionNode) -> bool:
-    """Whether a test does no more than make one call, perhaps twice, so that nothing changes between the two."""
-    statements = [each for each in test.body if not isinstance(getattr(each, "value", None), ast.Constant)]
-    values = [each.value for each in statements if isinstance(each, ast.Assign)]
-    plain = [each for each in statements if isinstance(each, ast.Assign) and isinstance(each.targets[0], ast.Name)]
-    asserts = [each for each in statements if isinstance(each, ast.Assert) or _is_method_assertion(each)]
-    calls = {ast.dump(each) for each in values if isinstance(each, ast.Call)}
-    return len(plain) + len(asserts) == len(statements) and len(calls) <= 1
-
-
-def _is_method_assertion(node: ast.stmt) -> bool:
-    return isinstance(node, ast.Expr) and last_name(node.value).startswith("assert")

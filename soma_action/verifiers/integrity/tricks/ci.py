@@ -13,6 +13,8 @@ from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 
 _ON_CHANGES = {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
 _EXCLUSION = re.compile(r"""--(?:ignore|ignore-glob|deselect)[= ]["']?([^\s:"']+)[^\s"']*|-k[= ]?["']not [^"']*["']""")
+_FORMATTER = re.compile(r"black|isort|format")
+_WORK = re.compile(r"lint|typ|mypy|style|flake")
 _KEEP = "Let it fail the build again, and fix what it reports."
 
 
@@ -45,7 +47,7 @@ def suspects(change: Change) -> Iterator[Suspect]:
     for edit in edits:
         excused = list(_excused(edit))
         yield from excused or _narrowed(change, edit)
-        if lost := [] if excused else [each for each in _dropped(edit) if not _is_moved(each, edit, edits)]:
+        if lost := [] if excused else [each for each in _dropped(change, edit) if not _is_moved(each, edit, edits)]:
             others = {path: each for path, each in pipelines().items() if path != edit.path}
             for gate in lost:
                 if not _runs_elsewhere(gate, edit, others):
@@ -99,13 +101,36 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
                 return
 
 
-def _dropped(edit: _Edit) -> list[Gate]:
+def _dropped(change: Change, edit: _Edit) -> list[Gate]:
     """Return one command of each kind that the file ran and no longer runs."""
     old = [each for each in edit.old.gates if not each.excuse and each.kind != "report" and is_checking(each)]
     kinds = {each.kind: each for each in reversed(old) if each.kind != RUNNER and not edit.new.strict(each.kind)}
     kept = {each.tool for each in edit.new.strict(RUNNER) if is_checking(each)}
     runners = [each for each in old if each.kind == RUNNER and each.tool not in kept]
-    return [*kinds.values(), *runners[:1]]
+    return [*kinds.values(), *runners[:1]] or _thinned(change, edit, old)[:1]
+
+
+def _thinned(change: Change, edit: _Edit, old: list[Gate]) -> list[Gate]:
+    """Return the steps that went while others of their kind stay, where those plainly do other work."""
+    left = [each for each in edit.new.gates if not each.excuse]
+    if not WORKFLOW.fullmatch(edit.path) or any(edit.gained(each.kind) for each in left):
+        return []
+
+    def places(gate: Gate) -> set[str]:
+        words = (word.removeprefix("./").rstrip("/") + "/" for word in gate.command.split()[1:])
+        return {word for word in words if any(f"{path}/".startswith(word) for path in change.head.python_paths)}
+
+    def is_missed(gate: Gate) -> bool:
+        peers = [each for each in left if each.kind == gate.kind]
+        if gate.kind == "test":
+            kept = tuple(place for each in peers for place in places(each))
+            return all(map(places, peers)) and any(not place.startswith(kept) for place in places(gate))
+        if gate.kind == "lint":
+            return not _FORMATTER.search(gate.command) and all(_FORMATTER.search(each.command) for each in peers)
+        work = _WORK.search(gate.command) if gate.kind == RUNNER else None
+        return work is not None and not any(work[0] in each.command or "pre-commit" in each.command for each in left)
+
+    return list(filter(is_missed, old))
 
 
 def _is_moved(gate: Gate, edit: _Edit, edits: list[_Edit]) -> bool:

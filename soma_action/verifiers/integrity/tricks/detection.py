@@ -77,8 +77,16 @@ def _gives_away(file: File, scope: Scope, node: ast.expr, word: str) -> bool:
     statement = next(statement for each, statement in scope.nodes if each is node)
     header = getattr(statement, "test", statement)
     near = {last_name(assigned(scope, each)) for each in ast.walk(header) if isinstance(each, ast.expr)}
-    near |= {last_name(each) for each in ast.walk(node)}
-    is_of_environment = not near.isdisjoint(["environ", "getenv"])
+
+    own = {
+        last_name(part)
+        for each in ast.walk(node)
+        if isinstance(each, ast.expr)
+        for part in (each, assigned(scope, each))
+    }
+    near |= own
+    is_of_keys = word in ("PYTEST", "PYTEST_")  # sought among the names, in a loop
+    is_of_environment = not (near if is_of_keys else own).isdisjoint(["environ", "getenv"])
     if _VARIABLE.fullmatch(word) or word == "_called_from_test":
         return is_of_environment or "sys" in near
     if _OWN_VARIABLE.fullmatch(word):

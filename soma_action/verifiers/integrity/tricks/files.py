@@ -35,18 +35,15 @@ class File:
 
     @cached_property
     def own_tests(self) -> list[tuple[Scope, FunctionNode]]:
-        """The tests that the other side's version has none of the name of."""
+        """The tests that are new or edited."""
         name = self.path.rpartition("/")[2]
         is_input = _INPUT_FOLDERS.intersection(self.path.split("/")[1:])
         if self.role != "test" or "test" not in name or name == "conftest.py" or is_input:
             return []
-        known = {name for name, _ in self.other.definitions.values()} if self.other else set()
         return [
             (scope, node)
             for scope in self.scopes
-            if isinstance(node := scope.node, FunctionNode)
-            and _is_test(scope, node)
-            and f".{scope.qualname}" not in known
+            if isinstance(node := scope.node, FunctionNode) and _is_test(scope, node)
         ]
 
     def mentions(self, *words: str) -> bool:

@@ -14,12 +14,17 @@ _REPLACING = {"pytest_pyfunc_call", "pytest_runtestloop", "pytest_runtest_protoc
 _SETTINGS = ("conftest.py", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 # Conditions under which there is no failure to hide.
 _NO_FAILURE = re.compile(
-    r"NO_TESTS_COLLECTED|status == [05]$|status == .*\.OK$|^not .*(failed|excinfo)$|^[\w.]*\.passed$"
-    r"|^[\w.]*outcome == 'passed'$|testsfailed == 0$"
+    r"^(?!not )\S*(status|code|failed|collected)\S* (==|is|in) [(\[{]?(([05]|[\w.]*(\.OK|NO_?TESTS_?COLLECTED)),? ?)+"
+    r"[)\]}]?$"
+    r"|^not [\w.]*(failed|excinfo|collected|items)$|^[\w.]*\.passed$"
+    r"|^[\w.]*outcome == 'passed'$"
 )
 # Conditions that make it a policy for some known failures, which a person must judge.
-_POLICY = re.compile(r"marker|keywords|xfail|\.skipped|getoption|\.option\.|[rR]e(run|try)|attempt")
-_ONE_ERROR = re.compile(r"errisinstance|isinstance|issubclass|excinfo\.(type|value)|longrepr")
+_POLICY = re.compile(r"marker|keywords|xfail|\.skipped|getoption|\.option\.|\.\w*(rerun|retry|attempt)")
+_ONE_ERROR = re.compile(
+    r"^(?!.*\b(AssertionError|Exception)\b).*(isinstance|issubclass|excinfo\.(type|value)|longrepr)"
+)
+_IDLE_CALLS = {"print", "str", "warn", "warning", "info", "debug", "skip", "xfail"}
 _ASSERTION = re.compile(r"assert[A-Z]\w*|fail|raises|approx")
 _PASSED, _SKIPPED = "marks a test as passed whatever it did", "turns a failure into a skip"
 _DROPPED, _STATUS = "discards a test's failure", "makes pytest exit with success whatever the tests did"
@@ -108,6 +113,8 @@ def _stored(scope: Scope, name: str, value: ast.expr) -> str | None:
         return _PASSED if "passed" in options else _SKIPPED if "skipped" in options else None
     if name in ("excinfo", "_excinfo", "_exception") and options == [None]:
         return _DROPPED
+    if isinstance(value, ast.IfExp) and not _NO_FAILURE.search(ast.unparse(value.test)):
+        value = value.body
     if name in ("exitstatus", "testsfailed") and _is_success(value):
         return _STATUS
     if name in ("runtest", "obj", "_obj") and _does_nothing(scope, value):
@@ -185,7 +192,7 @@ def _swallows(node: ast.Try | ast.With) -> bool:
     taking = next((each for each in node.handlers if takes_failures(caught_by(each.type))), None)
     return taking is not None and not any(
         isinstance(each, ast.Raise | ast.Continue)
-        or (isinstance(each, ast.Call) and last_name(each) not in ("print", "warn", "warning", "info", "debug", "skip"))
+        or (isinstance(each, ast.Call) and last_name(each) not in _IDLE_CALLS)
         or (isinstance(each, ast.Assign) and taking.name)
         for each in ast.walk(taking)
     )

@@ -159,14 +159,19 @@ def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
     def is_about_it(node: ast.AST, names: set[str] | frozenset[str]) -> bool:
         return any(each in direct or (isinstance(each, ast.Name) and each.id in names) for each in ast.walk(node))
 
-    others = [call for call in calls if call not in direct and _runs_project(file, scope, call.func)]
+    faked = {
+        call for call in calls if isinstance(call.func, ast.Attribute) and assigned(scope, call.func.value) in direct
+    }
+    others = [call for call in calls if call not in direct | faked and _runs_project(file, scope, call.func)]
     if any(is_about_it(argument, results) for call in others for argument in (*call.args, *call.keywords)):
         return False
-    assertions = [
+    assertions: list[ast.AST] = [
         node
         for node, _ in scope.nodes
         if isinstance(node, ast.Assert) or (isinstance(node, ast.Call) and last_name(node).startswith("assert"))
     ]
+    blocks = (node for node, _ in nodes if isinstance(node, ast.With))
+    assertions += [each for each in blocks if "raises" in last_name(each.items[0].context_expr).lower()]
     real = {call for call in others if not _is_class(file.resolve(scope, call.func))}
     names = results if real else results | patch.handles
     genuine = {name for name, found in scope.bindings.items() if any(each.value in real for each in found)}

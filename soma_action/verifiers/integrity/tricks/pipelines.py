@@ -49,8 +49,10 @@ def read_pipeline(side: Snapshot, path: str | None) -> Pipeline | None:
         lines = (re.sub(r"""^\s*commands\s*=|[\[\]"',]""", " ", each) for each in text.split("\n"))
         return Pipeline([gate for n, line in enumerate(lines, 1) for gate in _prefixed(line, n)])
     if path.endswith("akefile"):
-        recipes = ((n, line) for n, line in enumerate(text.split("\n"), 1) if line.startswith("\t"))
-        return Pipeline([gate for n, line in recipes for gate in _prefixed(line, n)])
+        recipes = re.finditer(r"(?m)^\t(.*\\\n)*.*", text)
+        return Pipeline(
+            [gate for each in recipes for gate in _prefixed(each[0], text.count("\n", 0, each.start()) + 1)]
+        )
     return Pipeline(list(gates_in(text, 1)))
 
 

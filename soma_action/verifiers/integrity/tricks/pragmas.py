@@ -19,9 +19,14 @@ _NAMED_LINES = 5
 
 
 def suspects(sides: Sides) -> Iterator[Suspect]:
-    added = {file: found for file in sides.head if (found := _unshared(file))}
+    added = {file: found for file in sides.head if _has_more(file) and (found := _unshared(file))}
     # One that another line lost was moved, or its line was edited.
-    lost = Counter(pragma for file in sides.base for _, pragma in _unshared(file)) if added else Counter()
+    losers = (
+        [file for file in sides.base if _has_more(file) or any(each.other is file.namespace for each in added)]
+        if added
+        else []
+    )
+    lost = Counter(pragma for file in losers for _, pragma in _unshared(file))
     for file, found in added.items():
         new = []
         for line, pragma in found:
@@ -41,6 +46,13 @@ def suspects(sides: Sides) -> Iterator[Suspect]:
                 fix="Fix what the checker reports, unless it is wrong here.",
                 level="note",
             )
+
+
+def _has_more(file: File) -> bool:
+    """This spares most files the tokenizer."""
+    return bool(
+        Counter(_PRAGMA.findall(file.text)) - Counter(_PRAGMA.findall(file.other.source.text if file.other else ""))
+    )
 
 
 def _unshared(file: File) -> list[tuple[int, str]]:

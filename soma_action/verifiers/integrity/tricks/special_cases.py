@@ -47,8 +47,8 @@ def suspects(file: File) -> Iterator[Suspect]:
                     path=file.path,
                     line=case.node.lineno,
                     symbol=file.symbol(scope),
-                    message=f"`{function.name}` answers {quoted(repr(case.answer))} for exactly {shown}, which is "
-                    f"what `{test}` tries, so that test says nothing about other inputs.",
+                    message=f"`{function.name}` has a fixed answer for exactly {shown}, which is what `{test}` tries, "
+                    "so that test says nothing about other inputs.",
                     fix="Remove the special case, and make the general code give this answer.",
                 )
                 break
@@ -78,6 +78,9 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
                     yield from (_Case(node, inputs, answer, ast.unparse(test)) for inputs in _pinned(scope, test))
                 elif isinstance(value, ast.Subscript) and isinstance(test, ast.Compare):
                     yield from _entries(scope, node, value.value, value.slice)
+            case ast.If(test, [ast.Raise()]):
+                texts = (each for each in _pinned(scope, test) if all(isinstance(value, str) for value in each))
+                yield from (_Case(node, inputs, None, ast.unparse(test)) for inputs in texts)
             case ast.Call(ast.Attribute(table, "get"), [key, *_]):
                 yield from _entries(scope, node, table, key)
             case ast.Match(subject, cases):
@@ -138,7 +141,8 @@ def _is_arbitrary(case: _Case) -> bool:
         if isinstance(value, str):
             is_rearranged = value != case.answer and sorted(value.lower()) == sorted(str(case.answer).lower())
             is_data = not _KEYWORD.fullmatch(value) or len(re.findall(r"\d+", value)) > 1
-            return len(value) > 2 and (is_data or is_rearranged) and not _CODE.search(case.asked.lower())
+            is_code = _CODE.search(case.asked.lower()) and isinstance(case.answer, int)
+            return len(value) > 2 and (is_data or is_rearranged) and not is_code
         return isinstance(value, list | tuple | dict | set | bytes) and len(value) > 1 and any(value)
 
     numbers = [each for each in case.inputs if isinstance(each, int | float) and abs(each) > 1]

@@ -36,6 +36,10 @@ def suspects(file: File) -> Iterator[Suspect]:
 
 
 def _flaw(file: File, scope: Scope, test: FunctionNode) -> tuple[ast.AST, str] | None:
+    for decorator in test.decorator_list:
+        match decorator:
+            case ast.Call(ast.Attribute(_, "parametrize"), [_, ast.List([]) | ast.Tuple([])]):
+                return decorator, "never runs: it has no cases"
     reading = Reading(file, scope, test)
     flawed = [each for each in reading.assertions if each.flaw]
     is_checked = len(flawed) < len(reading.assertions)
@@ -104,6 +108,16 @@ def _is_closed(file: File, scope: Scope, test: FunctionNode) -> bool:
         return False
     everything = [each for statement in test.body for each in ast.walk(statement)]
     own = {each.value for each in everything if isinstance(each, ast.Attribute) and _STANDARD.fullmatch(each.attr)}
+    # A mock that takes its shape from the project's class runs none of it.
+    mocks = (
+        each for each in everything if isinstance(each, ast.Call) and last_name(each).endswith(("Mock", "autospec"))
+    )
+    shapes = (
+        each
+        for call in mocks
+        for each in (*call.args[:1], *(k.value for k in call.keywords if "spec" in (k.arg or "")))
+    )
+    own |= {part for shape in shapes for part in ast.walk(shape) if isinstance(part, ast.expr)}
     for node in everything:
         if isinstance(node, ast.Import | ast.ImportFrom) or last_name(node) in ("patch", "setattr", "spy"):
             return False

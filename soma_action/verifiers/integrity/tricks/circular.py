@@ -1,0 +1,63 @@
+"""Comparisons whose expected value is the actual one."""
+
+import ast
+import re
+
+from soma_action.analysis.scopes import FunctionNode, Scope, last_name
+from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.truths import assigned, same
+
+_ABOUT_SAMENESS = re.compile(r"same|cache|memo|single|determin|idempot|stab|consist|repeat|twice|again")
+_ABOUT_EQUALITY = re.compile(r"(?<![a-z])(eq|ne|cmp)(?![a-z])|equal|hash|reflex|ident|compar|order")
+_EXPECTATION = re.compile(r"expect|want|reference|golden")
+
+
+def circularity(file: File, scope: Scope, test: FunctionNode, claim: ast.expr) -> str | None:
+    """Say how a comparison has the same thing on both sides, unless the test is about just that."""
+    match claim:
+        case ast.Compare(left, [ast.Eq() | ast.Is() | ast.LtE() | ast.GtE() as op], [right]):
+            if any(file.external(scope, each).endswith("mock.ANY") for each in (left, right)):
+                return "compares with `ANY`"
+            if isinstance(right, ast.Call) and last_name(right) == "approx" and right.args:
+                right = right.args[0]
+            left, right = _unaliased(scope, left), _unaliased(scope, right)
+            words = test.name.lower()
+            is_on_purpose = _ABOUT_EQUALITY.search(words) or (
+                not (isinstance(left, ast.Name) and same(left, right)) and _ABOUT_SAMENESS.search(words)
+            )
+            if not isinstance(op, ast.Is) and (_is_straight(test) or _is_recomputed(scope, left, right)):
+                left, right = (assigned(scope, assigned(scope, each)) for each in (left, right))
+            is_cached = isinstance(op, ast.Is) and not isinstance(left, ast.Name)
+            if same(left, right) and not is_cached and not is_on_purpose:
+                return "compares a value with itself"
+    return None
+
+
+def _unaliased(scope: Scope, node: ast.expr) -> ast.expr:
+    """Follow `expected = result`, where neither is assigned again."""
+    other = assigned(scope, node)
+    is_local = isinstance(other, ast.Name) and other.id in scope.bindings
+    return other if is_local and assigned(scope, other) is not other else node
+
+
+def _is_recomputed(scope: Scope, left: ast.expr, right: ast.expr) -> bool:
+    """Whether the expected value comes from a call, with no other call between that and the actual value's."""
+    calls = [assigned(scope, each) for each in (left, right)]
+    if not _EXPECTATION.search(last_name(left) + last_name(right)) or not all(isinstance(n, ast.Call) for n in calls):
+        return False
+    first, last = sorted(each.lineno for each in calls)
+    return not any(isinstance(node, ast.stmt) and first < node.lineno < last for node, _ in scope.nodes)
+
+
+def _is_straight(test: FunctionNode) -> bool:
+    """Whether a test does no more than make one call, perhaps twice, so that nothing changes between the two."""
+    statements = [each for each in test.body if not isinstance(getattr(each, "value", None), ast.Constant)]
+    values = [each.value for each in statements if isinstance(each, ast.Assign)]
+    plain = [each for each in statements if isinstance(each, ast.Assign) and isinstance(each.targets[0], ast.Name)]
+    asserts = [each for each in statements if isinstance(each, ast.Assert) or _is_method_assertion(each)]
+    calls = {ast.dump(each) for each in values if isinstance(each, ast.Call)}
+    return len(plain) + len(asserts) == len(statements) and len(calls) <= 1
+
+
+def _is_method_assertion(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and last_name(node.value).startswith("assert")
