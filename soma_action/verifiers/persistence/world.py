@@ -29,6 +29,8 @@ from soma_action.verifiers.persistence.things import (
     text_of,
 )
 
+_FEW_ORIGINS = 4
+
 
 class Side:
     """One side of the change."""
@@ -108,7 +110,10 @@ class World:
         if self.loading:
             return Thing(origins=origins_of(holder))
         self.touched.add(name)
-        return Thing(origins={each if each == ANYTHING else f"{each}.{name}" for each in origins_of(holder)})
+        origins = origins_of(holder)
+        if len(origins) > _FEW_ORIGINS:  # In a loop, their paths would multiply.
+            return Thing(origins=origins)
+        return Thing(origins={each if each == ANYTHING else f"{each}.{name}" for each in origins})
 
     def item(self, holder: Thing, index: Thing, *, required: bool = True) -> Thing:
         key = text_of(index)
