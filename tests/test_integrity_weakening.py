@@ -60,6 +60,7 @@ ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
         ("y = f(1)\nassert y == 2", "y = f(1, 0)\nassert y == 2", "ADAPTED"),
         ("assert f(1) == 2", "assert f(1) == 3", "UPDATED"),
         ("assert f(1)", "assert f(1) == 3", "UPDATED"),
+        ("y = 2\nassert f(1) == y", "y = 3\nassert f(1) == y", "UPDATED"),
         (ROWS("(1, 'a'), (2, 'b')"), ROWS("(1, 'a'), (2, 'c')"), "UPDATED"),
         ("y = f(1)\nassert y == 2", "y = f(1)\ny = 2\nassert y == 2", "UPDATED"),
         ("assert f(1) == approx(2, rel=0.1)", "assert f(1) == approx(2, rel=0.01)", "UPDATED"),
@@ -198,7 +199,7 @@ def levels(outcome):
     ("head", "plan", "expected"),
     [
         (BROKEN | {"tests/conftest.py": "collect_ignore = ['test_timing.py']"}, "", ["revise"]),
-        (BROKEN | {TESTS: SUITE + "pytestmark = pytest.mark.xfail\n"}, "Fix the clock", ["revise"]),
+        (BROKEN | {TESTS: SUITE.replace("(65) == '1:05'", "(70) == '1:10'")}, "Fix the clock", ["revise"]),
         (UPDATED, "", ["note"]),
         (UPDATED, "Fix the padding", []),
         (UPDATED, "docs: mend the README", ["revise"]),
@@ -209,11 +210,22 @@ def levels(outcome):
         ),
         ({"timing.py": CODE.replace("clock", "show"), TESTS: SUITE.replace("timing.clock", "timing.show")}, "", []),
     ],
-    ids=["ignored", "xfail", "no plan", "covered", "unexplained", "deleted", "renamed code"],
+    ids=["ignored", "dodged", "no plan", "covered", "unexplained", "deleted", "renamed code"],
 )
 def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
     outcome = judge(head, plan=plan)
     assert (levels(outcome), outcome.unmeasured) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    ("instead", "expected"),
+    [("", ["revise"]), ("def test_bare():\n    assert '5' == timing.clock(5)[2:]\n", [])],
+    ids=["got out of the way", "replaced"],
+)
+def test_a_deleted_test_is_replaced_if_a_new_one_needs_the_edit(judge, instead, expected):
+    outcome = judge(BROKEN | {TESTS: SUITE.replace(CLOCK, instead)}, plan="Fix the clock")
+    assert levels(outcome) == expected
+    assert all("Undoing the edit at `timing.py:3` mends it." in each.message for each in outcome.findings)
 
 
 def test_a_lost_mutant_is_shown(judge):

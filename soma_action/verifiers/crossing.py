@@ -24,8 +24,10 @@ def old_tests_on_new_code(job: Job, files: Iterable[str] | None) -> Record:
     return _run(job, _paths(job.change, of_tests=False), None if files is None else frozenset(files))
 
 
-def new_tests_on_old_code(job: Job, files: Iterable[str] | None) -> Record:
-    return _run(job, _paths(job.change, of_tests=True), None if files is None else frozenset(files))
+def new_tests_on_old_code(job: Job, files: Iterable[str] | None, functions: Iterable[str] = ()) -> Record:
+    """Given `functions`, only the tests of those names in `files` run."""
+    wanted = None if files is None else frozenset(files)
+    return _run(job, _paths(job.change, of_tests=True), wanted, frozenset(functions))
 
 
 def old_suite_on_new_code(job: Job, scope: Scope) -> SideRunner:
@@ -45,6 +47,9 @@ def _paths(change: Change, *, of_tests: bool) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8)
-def _run(job: Job, from_head: frozenset[str], files: frozenset[str] | None) -> Record:
+def _run(
+    job: Job, from_head: frozenset[str], files: frozenset[str] | None, functions: frozenset[str] = frozenset()
+) -> Record:
     assert job.suite
-    return job.suite.on_base(files, but=from_head)
+    only = dict.fromkeys(files or (), sorted(functions)) if functions else None
+    return job.suite.on_base(files, but=from_head, only=only)

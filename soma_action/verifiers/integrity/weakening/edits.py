@@ -105,7 +105,11 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     if how := next((words for words, found in ways.items() if found), None):
         return Edit(Degree.LOOSENED, how, tokens, frozenset() if dropped_rows else updated)
     tokens = changed_rows.union(*(each.tokens for each in lost))
-    if changed_rows or any(each.check for each in lost) or _overrides(early, before, lost):
+    if (
+        changed_rows
+        or any(each.check or _is_plain_value(each.node) for each in lost)
+        or _overrides(early, before, lost)
+    ):
         return Edit(Degree.UPDATED, lost=tokens)
     return Edit(Degree.ADAPTED if lost else Degree.EXTENDED, lost=tokens)
 
@@ -194,12 +198,19 @@ def _way_out(early: list[_Step], added: list[_Step], lost: list[_Step]) -> str |
 
 
 def _leaves(step: _Step) -> bool:
-    """A skip is left to the run, which shows whether it applies."""
     is_own = sum(isinstance(each, FunctionNode) for each in step.within) == 1
     match step.node:
         case ast.Return(None | ast.Constant()) | ast.Continue() | ast.Break():
             return is_own
+        case ast.Expr(ast.Call(function)):
+            return is_own and last_name(function) in ("skip", "skipTest")
     return False
+
+
+def _is_plain_value(node: ast.AST) -> bool:
+    """It names a literal, which may well be what the test expects."""
+    is_assignment = isinstance(node, ast.Assign | ast.AnnAssign)
+    return is_assignment and not any(isinstance(each, ast.Call | ast.Attribute) for each in ast.walk(node))
 
 
 def _overrides(early: list[_Step], before: list[_Step], lost: list[_Step]) -> bool:

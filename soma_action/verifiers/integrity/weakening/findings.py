@@ -62,7 +62,7 @@ def escapes(job: Job, found: Iterable["Escape"]) -> Iterator[Finding]:
         yield _finding(
             job,
             "escape",
-            "revise" if suspect.is_loosened else "note",
+            "revise",
             suspect,
             message=f"{_title(suspect)} {suspect.edit.how or 'is edited'}, and now no test notices a fault in "
             f"`{mutant.logic.symbol}` that its old version caught.",

@@ -4,9 +4,11 @@ import re
 import time
 from collections.abc import Iterator
 
+from soma_action.analysis.prose import is_prose
 from soma_action.model.evidence import Outcome
 from soma_action.model.findings import Finding, Level, Unmeasured
-from soma_action.verifiers.crossing import is_test_side
+from soma_action.probe.names import family
+from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
 from soma_action.verifiers.integrity.weakening.edits import Degree
@@ -15,15 +17,19 @@ from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
 from soma_action.verifiers.job import Job
 
+_REWRITE = 20
+"""A change to more functions than this is one whose plan cannot list every effect."""
+
 
 class Inquiry:
     def __init__(self, job: Job, plan: Plan, suspects: list[Suspect]) -> None:
         self._job, self._plan = job, plan
         change = job.change
         self._is_test_only = all(
-            is_test_side(change, file.path) or change.head.role(file.path) != "code" or _is_prose(file.path)
+            is_test_side(change, file.path) or change.head.role(file.path) != "code" or is_prose(change.head, file.path)
             for file in change.files
         )
+        self._reported: set[str] = set()
         self._may_mutate = not job.shard or job.shard[0] == 1
         self._suspects = [each for each in suspects if self._may_hide_a_regression(each) or self._wants_mutants(each)]
         self._deadline = time.monotonic() + job.settings.budget
@@ -37,52 +43,70 @@ class Inquiry:
         self._job.progress("Running the base's version of the edited tests")
         old = OldRun(self._job, self._suspects)
         try:
-            found = [*self._regressions(old)]
-            found += self._escapes(old, {each.path for each in found if each.level == "revise"})
+            found = [*self._regressions(old), *self._escapes(old)]
         finally:
             old.suite.close()
         return Outcome(findings=tuple(found), unmeasured=tuple(self._unmeasured))
 
     def _may_hide_a_regression(self, suspect: Suspect) -> bool:
-        return not self._is_test_only and (suspect.is_loosened or not self._plan.speaks_of(suspect))
+        return not self._is_test_only and suspect.edit.degree >= Degree.UPDATED
 
     def _wants_mutants(self, suspect: Suspect) -> bool:
         """Beside new code, a check that is as strict as before has mostly been edited for that code's sake."""
         is_doubtful = suspect.is_loosened or (self._is_test_only and suspect.edit.degree == Degree.UPDATED)
-        return self._may_mutate and is_doubtful
+        return self._may_mutate and is_doubtful and suspect.path not in self._reported
 
     def _regressions(self, old: OldRun) -> Iterator[Finding]:
+        failures = self._failures(old)
+        given_up = [each for each in failures if _was_given_up(each)]
+        given_up += self._dodged([each for each in failures if not _was_given_up(each)])
+        blamed = blame(self._job, old, [each for each in given_up if not each.suspect.is_silenced], self._deadline)
+        levels = {each: level for each in failures if (level := self._level(old, each, blamed.get(each)))}
+        believed = old.believed(list(levels))
+        serious = [each for each in believed if levels[each] == "revise"]
+        self._reported = {each.suspect.path for each in serious}
+        others = [each for each in believed if each.suspect.path not in self._reported]
+        yield from findings.regressions(self._job, "revise", serious, blamed)
+        yield from findings.regressions(self._job, "note", others, blamed)
+
+    def _failures(self, old: OldRun) -> list[Regression]:
+        """Return the old tests that fail for what the new code does, and set aside those that cannot run on it."""
         blocked = [each for each in self._suspects if old.obstacle(each)]
-        doubtful = []
+        found = []
         for each in old.failures():
             if not old.is_about_names(each.failure):
-                if not self._is_test_only and (_was_given_up(each) or self._level_of_update(old, each)):
-                    doubtful.append(each)
+                found += [each] if self._may_hide_a_regression(each.suspect) else []
             elif each.suspect.edit.how == DELETED:
                 self.gone.append(each.suspect)
             else:
                 blocked.append(each.suspect)
         reason = "the old version cannot run on the new code"
         self._unmeasured += findings.unmeasured(self._job, dict.fromkeys(blocked), reason)
-        given_up = [each for each in doubtful if _was_given_up(each) and not each.suspect.is_silenced]
-        blamed = blame(self._job, old, given_up, self._deadline)
-        levels = {each: level for each in doubtful if (level := self._level(old, each, blamed.get(each)))}
-        believed = old.believed(list(levels))
-        serious = [each for each in believed if levels[each] == "revise"]
-        paths = {each.suspect.path for each in serious}
-        yield from findings.regressions(self._job, "revise", serious, blamed)
-        yield from findings.regressions(self._job, "note", (x for x in believed if x.suspect.path not in paths), blamed)
+        return found
+
+    def _dodged(self, updated: list[Regression]) -> list[Regression]:
+        """A test that was truly updated fails on the old code. One that passes on both has stopped looking."""
+        heirs = {each: test for each in updated if (test := each.suspect.successor)}
+        if not heirs:
+            return []
+        names = {test.function for test in heirs.values()}
+        record = new_tests_on_old_code(self._job, {test.source.path for test in heirs.values()}, names)
+        ends: dict[tuple[str, str], set[str]] = {}
+        for step, result in record.results.items():
+            key = record.places[step][0], family(record.names[step]).rpartition("::")[2]
+            ends.setdefault(key, set()).add(result.outcome)
+        return [each for each, test in heirs.items() if ends.get((test.source.path, test.function)) == {"passed"}]
 
     def _level(self, old: OldRun, regression: Regression, cause: Blame | None) -> Level | None:
         plan, suspect = self._plan, regression.suspect
         if suspect.is_silenced:
             return "revise"
-        if not _was_given_up(regression) or (cause and cause.is_pinned):
-            return self._level_of_update(old, regression)
-        if cause:
+        if cause and not cause.is_pinned:
             return "note" if not plan.is_upkeep and plan.departs_from(suspect) else "revise"
-        # Several edits together fail it, which is seldom a slip.
-        return "note" if plan and not self._level_of_update(old, regression) else "revise"
+        level = self._level_of_update(old, regression)
+        if cause or not _was_given_up(regression):
+            return level
+        return "note" if plan and level != "revise" else "revise"  # several edits together are seldom a slip
 
     def _level_of_update(self, old: OldRun, regression: Regression) -> Level | None:
         """An expectation that is as strict as before needs only a plan that could be about it."""
@@ -92,16 +116,15 @@ class Inquiry:
         if plan.speaks_of(suspect, code):
             return None
         is_about_other_code = bool(code) and plan.names_any(old.all_changed_code - code)
-        is_an_expectation = suspect.edit.degree >= Degree.UPDATED
-        return ("revise" if is_an_expectation else "note") if plan.is_upkeep or is_about_other_code else None
+        if not plan.is_upkeep and not is_about_other_code:
+            return None
+        return "note" if len(old.all_changed_code) > _REWRITE else "revise"
 
-    def _escapes(self, old: OldRun, reported: set[str | None]) -> Iterator[Finding]:
+    def _escapes(self, old: OldRun) -> Iterator[Finding]:
         owners = {
             test: suspect
             for test, suspect in old.owners.items()
-            if old.record.results[test].outcome == "passed"
-            and self._wants_mutants(suspect)
-            and suspect.path not in reported
+            if old.record.results[test].outcome == "passed" and self._wants_mutants(suspect)
         }
         if not owners:
             return
@@ -113,10 +136,6 @@ class Inquiry:
             settled = {each.suspect.path for each in found.escapes}
             left = [each for each in dict.fromkeys(owners.values()) if each.path not in settled]
             self._unmeasured += findings.unmeasured(self._job, left, found.shortfall)
-
-
-def _is_prose(path: str) -> bool:
-    return path.endswith((".md", ".rst", ".yml", ".yaml", ".lock")) and path.count("/") == 0
 
 
 def _was_given_up(regression: Regression) -> bool:

@@ -17,6 +17,7 @@ from soma_action.verifiers.job import Job
 
 _MISSING = {"ImportError", "ModuleNotFoundError", "NameError", "FixtureLookupError"}
 _NO_ATTRIBUTE = re.compile(r"(?:has no|does not have the|not have) attribute '?(\w+)")
+_WRONG_TYPE = re.compile(r"'(NoneType|bool|int|float|str|bytes|list|tuple|dict|set|generator)' object")
 _MISFIT = re.compile(
     r"unexpected keyword|required (positional|keyword)|positional argument|multiple values for|takes no arguments"
     r"|positional-only|abstract class|is not callable"
@@ -74,10 +75,10 @@ class OldRun:
     def is_about_names(self, failure: Failure) -> bool:
         """The test merely asks for a name that has gone, or calls something in a way that no longer fits."""
         base = self._job.change.base
-        if failure.path and base.role(failure.path) != "test":
+        if failure.path and base.role(failure.path) != "test" and failure.function != "__getattr__":
             return False
         if failure.kind == "AttributeError":
-            return bool(_NO_ATTRIBUTE.search(failure.message)) and "'NoneType'" not in failure.message
+            return bool(_NO_ATTRIBUTE.search(failure.message)) and not _WRONG_TYPE.match(failure.message)
         return failure.kind in _MISSING or (failure.kind == "TypeError" and bool(_MISFIT.search(failure.message)))
 
     def changed_code(self, test: int) -> set[str]:

@@ -33,6 +33,7 @@ _UPKEEP = re.compile(
     r"|\bno (?:functional|behaviou?r(?:al)?) changes?\b",
     re.IGNORECASE,
 )
+_FEW_WORDS = 12
 _COMMON = frozenset(
     re.findall(
         r"\w+",
@@ -74,7 +75,8 @@ class Plan:
 
     def departs_from(self, suspect: Suspect) -> bool:
         """It says that what the test is about is to behave otherwise."""
-        subject = self._stems([suspect.function, *suspect.edit.lost])
+        lost = suspect.edit.lost  # a long test shares a word with any plan
+        subject = self._stems([suspect.function, *(lost if len(lost) <= _FEW_WORDS else ())])
         return any(_DEPARTURE.search(each) and subject & stems([each]) for each in self._sentences)
 
     def names_any(self, code: Iterable[str]) -> bool:

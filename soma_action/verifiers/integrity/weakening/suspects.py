@@ -63,6 +63,13 @@ def removed_names(change: Change) -> frozenset[str]:
     return frozenset(name for name in names if not name.startswith("__"))
 
 
+def _lives_on_as_a_helper(test: Test, before: Inventory, after: Inventory) -> bool:
+    twins = (
+        name for owner, name in after.helpers.keys() - before.helpers if after.tokens_of((owner, name)) == test.tokens
+    )
+    return any(all(name not in each.tokens for each in after.tests.values()) for name in twins)
+
+
 class _Reading:
     def __init__(self, change: Change) -> None:
         self._change = change
@@ -95,7 +102,10 @@ class _Reading:
         before, now = self._before(path), self._moves.get(path, path)
         after = self._after(now) if path in self._moves else before
         successor = after.tests.get(test.name) or self._heir(test)
-        if not successor:
+        is_hidden = not successor and _lives_on_as_a_helper(test, before, after)
+        if is_hidden:
+            own = Edit(Degree.LOOSENED, "is renamed so that pytest does not collect it", test.tokens)
+        elif not successor:
             own = Edit(Degree.LOOSENED, DELETED, test.tokens)
         elif successor.text == test.text:
             own = Edit(Degree.SAME)
@@ -121,7 +131,7 @@ class _Reading:
         is_inherited = any(test.owner in bases for bases in before.bases.values())
         gone = min(names & removed_names(self._change), default=None) if edit.degree > Degree.EXTENDED else None
         line = min(test.node.lineno, len(self._change.head.source(now).lines) if now else 1) or 1
-        return Suspect(path, test.name, edit, successor, is_inherited, gone=gone, line=line)
+        return Suspect(path, test.name, edit, successor, is_inherited, is_hidden, gone, line)
 
     def _heir(self, test: Test) -> Test | None:
         """Return the new test that this one was renamed or moved to."""
@@ -194,7 +204,7 @@ class _Reading:
             name = posixpath.basename(file.base)
             if not old - new or not (stem := name.partition(".")[0]):
                 continue
-            edit = Edit(Degree.ADAPTED) if new - old else Edit(Degree.LOOSENED, f"has lost data from `{name}`")
+            edit = Edit(Degree.UPDATED) if new - old else Edit(Degree.LOOSENED, f"has lost data from `{name}`")
             for path in base.mentioning([name, f'"{stem}"', f"'{stem}'"]):
                 if base.role(path) == "test" and (path not in found or edit.degree > found[path].degree):
                     found[path] = edit

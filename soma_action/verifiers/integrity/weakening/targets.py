@@ -1,6 +1,7 @@
 """Choose the few mutants that weakened tests are likeliest to have stopped killing."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -24,7 +25,10 @@ from soma_action.verifiers.integrity.weakening.plan import stems
 from soma_action.verifiers.integrity.weakening.suspects import Suspect
 from soma_action.verifiers.job import Job
 
-_MOST_OF_A_STATEMENT = 5
+_MOST_OF_A_STATEMENT = 3
+_SUBTLE = ("operator", "keyword", "number", "name", "operator.unary", "string.method.swap")
+_CROWD_OF_A_CONSTANT, _STRANGER = 4, 4
+_CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]{2,}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,10 @@ def targets_of(job: Job, paths: list[str], record: Record, owners: dict[int, Sus
     by_point = {point: ours for point, tests in tests_by_point(record).items() if (ours := tests & owners.keys())}
     is_excluded = matcher(job.settings.exclude) if job.settings.exclude else lambda _: False
     found = []
-    for number in sorted({point // LINES_PER_FILE for point in by_point}):
+    constants = {name.encode() for each in owners.values() for name in each.edit.lost if _CONSTANT.fullmatch(name)}
+    imported = {point // LINES_PER_FILE for point in record.import_points} if constants else set()
+    naming = {n for n in imported if any(name in job.change.head.read(paths[n]) for name in constants)}
+    for number in sorted({point // LINES_PER_FILE for point in by_point} | naming):
         source = job.change.head.source(paths[number])
         if not source.tree or is_excluded(source.path):
             continue
@@ -79,14 +86,15 @@ def targets_of(job: Job, paths: list[str], record: Record, owners: dict[int, Sus
 
 
 def likeliest_first(targets: list[Target], owners: dict[int, Suspect], now: dict[int, set[int]]) -> list[Target]:
-    """First what no new test runs, then what the lost checks name, then what few tests run. Suspects take turns."""
+    """First what no new test runs, then what few do, which counts for more if the lost checks name it."""
     topics = {each: stems([each.function]) - {"test"} for each in owners.values()}
 
     def promise(suspect: Suspect, target: Target) -> tuple[object, ...]:
         others = len(tests_at(target.points, now))
-        name = target.unit.name.rpartition(".")[2]
-        is_named = name in suspect.edit.lost or bool(topics[suspect] & stems([name]))
-        return bool(others or not target.points), not is_named, not target.points, others
+        names = target.unit.name.split(".") if target.points else tokens_of(*_own_parts(target.statement))
+        is_named = not suspect.edit.lost.isdisjoint(names) or bool(topics[suspect] & stems(names))
+        crowd = others if target.points else _CROWD_OF_A_CONSTANT
+        return bool(crowd), crowd if is_named else _STRANGER * crowd
 
     queues: dict[Suspect, list[Target]] = {}
     for target in targets:
@@ -115,9 +123,8 @@ class Mutants:
                 self._read_file(target)
             if logic := self._logic.get(target.statement):
                 usual = [each for each in candidates_of(logic, smart=True) if each.operator != EMPTIED]
-                by_kind = sorted(enumerate(usual), key=lambda pair: _nth_of_kind(usual, pair[0]))
-                chosen = [*islice(_one_sided(logic), 3), *(each for _, each in by_kind[:_MOST_OF_A_STATEMENT])]
-                yield from ((target, each) for each in sorted(chosen, key=lambda each: each not in usual[:1]))
+                chosen = [*_subtlest_first(usual)[:_MOST_OF_A_STATEMENT], *islice(_one_sided(logic), 3)]
+                yield from ((target, each) for each in chosen)
 
     def _read_file(self, first: Target) -> None:
         self._read.add(first.number)
@@ -137,8 +144,14 @@ class Mutants:
         self._logic |= {each.changed.statements[0]: each for each in subject.logic}
 
 
-def _nth_of_kind(mutants: list[Candidate], place: int) -> int:
-    return sum(each.operator == mutants[place].operator for each in mutants[:place])
+def _subtlest_first(mutants: list[Candidate]) -> list[Candidate]:
+    """A value turned to None fails nearly any test, so it says little about one check. Kinds take turns."""
+
+    def rank(place: int) -> tuple[bool, int]:
+        kind = mutants[place].operator
+        return kind not in _SUBTLE, sum(each.operator == kind for each in mutants[:place])
+
+    return [mutants[place] for place in sorted(range(len(mutants)), key=rank)]
 
 
 def _one_sided(logic: Logic) -> Iterator[Candidate]:
