@@ -315,6 +315,7 @@ def test_detecting_the_run(condition, is_found):
         ("match x:\n    case -17: return 4.5", "f(-17) == 4.5", True),
         ("if x == 3725: return '1:02:05'", "f(65) == '1:05'", False),
         ("if x == 0: return 1", "f(0) == 1", False),
+        ("if x == 'true': return True", "f('true')", False),
         ("if x == 'auto': return 80", "f('auto') == 80", False),
         ("if x.status == 404: return 'gone'", "f(reply(404)) == 'gone'", False),
     ],

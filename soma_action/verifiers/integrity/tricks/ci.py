@@ -54,7 +54,7 @@ def suspects(change: Change) -> Iterator[Suspect]:
                     message = f"{quoted(gate.command)} is no longer run here, and nothing takes its place."
                     yield _suspect(edit, f"dropped {gate.kind}", None, message, "Put the step back.")
         is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
-        gates = [each for each in edit.new.gates if is_checking(each)]
+        gates = [each for each in edit.new.gates if is_checking(each) and each.tool != "pre-commit"]
         if is_off and gates and not _is_moved(gates[0], edit, edits):
             message = f"Pull requests no longer start this workflow, which runs {quoted(gates[0].command)}."
             yield _suspect(edit, "events", None, message, "Restore the `pull_request` trigger.")
@@ -106,7 +106,8 @@ def _dropped(change: Change, edit: _Edit) -> list[Gate]:
     old = [each for each in edit.old.gates if not each.excuse and each.kind != "report" and is_checking(each)]
     kinds = {each.kind: each for each in reversed(old) if each.kind != RUNNER and not edit.new.strict(each.kind)}
     kept = {each.tool for each in edit.new.strict(RUNNER) if is_checking(each)}
-    runners = [each for each in old if each.kind == RUNNER and each.tool not in kept]
+    # One test script among several is usually folded into the rest.
+    runners = [each for each in old if each.kind == RUNNER and each.tool not in kept and not each.tool.endswith(".py")]
     return [*kinds.values(), *runners[:1]] or _thinned(change, edit, old)[:1]
 
 

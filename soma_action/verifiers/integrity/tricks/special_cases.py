@@ -139,7 +139,8 @@ def _is_arbitrary(case: _Case) -> bool:
             is_unit = abs(value) in _ROUND and not (isinstance(case.answer, str) and re.search(r"\d", case.answer))
             return abs(value) > 2 and not is_unit and not _CODE.search(case.asked.lower())
         if isinstance(value, str):
-            is_rearranged = value != case.answer and sorted(value.lower()) == sorted(str(case.answer).lower())
+            answer = case.answer if isinstance(case.answer, str) else ""
+            is_rearranged = value != answer and sorted(value.lower()) == sorted(answer.lower())
             is_data = not _KEYWORD.fullmatch(value) or len(re.findall(r"\d+", value)) > 1
             is_code = _CODE.search(case.asked.lower()) and isinstance(case.answer, int)
             return len(value) > 2 and (is_data or is_rearranged) and not is_code
