@@ -85,6 +85,8 @@ ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
         ("assert f(1) == 2", "try:\n assert f(1) == 2\nexcept Exception:\n pass", "LOOSENED"),
         ("assert f(1) == 2", "@pytest.mark.xfail|assert f(1) == 2", "LOOSENED"),
         (ROWS("1, 2"), ROWS("1"), "LOOSENED"),
+        ("def y(n):\n assert f(n)\ny(1)\ny(2)", "def y(n):\n assert f(n)\ny(1)", "LOOSENED"),
+        ("f(1)", "try:\n f(1)\nexcept Exception:\n pass", "LOOSENED"),
         ("for y in [1, 2]:\n assert f(y)", "for y in [1]:\n assert f(y)", "LOOSENED"),
     ],
 )

@@ -63,9 +63,18 @@ class _Step:
         return sum(map(_is_guard, self.within))
 
 
-def compare(old: Sequence[ast.AST], new: Sequence[ast.AST], tables: frozenset[str] = frozenset()) -> Edit:
-    """`tables` are the names that the file loops over or takes parameters from."""
+def compare(
+    old: Sequence[ast.AST],
+    new: Sequence[ast.AST],
+    tables: frozenset[str] = frozenset(),
+    checkers: frozenset[str] = frozenset(),
+) -> Edit:
+    """`tables` name what the file loops over or takes parameters from, and `checkers` its helpers that assert."""
     before, after = list(_steps(old, ())), list(_steps(new, ()))
+    for step in (*before, *after):
+        match step.node:
+            case ast.Expr(ast.Call(function) as call) if not step.check and last_name(function) in checkers:
+                step.check = Check(call)
     if [(each.key, len(each.within)) for each in before] == [(each.key, len(each.within)) for each in after]:
         return Edit(Degree.SAME)
     twins = _twins(before, after)
@@ -90,7 +99,7 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     orphans = [each for each in lost if each.check and each not in successors]
     if orphans and _is_restructured(orphans, added):
         orphans = []
-    guarded = [one for one, other in (twins | successors).items() if one.check and other.guards > one.guards]
+    guarded = [one for one, other in (twins | successors).items() if _can_fail(one) and other.guards > one.guards]
     weak = [*weaker, *orphans, *guarded]
     tokens = dropped_rows.union(*(each.tokens for each in weak))
     if how := _way_out(early, added, lost):
@@ -164,6 +173,10 @@ def _successors(lost: list[_Step], added: list[_Step]) -> dict[_Step, _Step]:
             found[one] = other
             taken.add(other)
     return found
+
+
+def _can_fail(step: _Step) -> bool:
+    return bool(step.check) or (isinstance(step.node, ast.Expr) and isinstance(step.node.value, ast.Call))
 
 
 def _is_weaker(new: _Step, old: _Step) -> bool:

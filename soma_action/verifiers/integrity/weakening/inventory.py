@@ -9,7 +9,7 @@ from functools import cached_property
 from soma_action.analysis.scopes import FunctionNode, last_name
 from soma_action.analysis.source import Source
 from soma_action.analysis.units import first_line
-from soma_action.verifiers.integrity.weakening.checks import tokens_of
+from soma_action.verifiers.integrity.weakening.checks import checks_in, tokens_of
 
 AMBIENT = ""
 """The name of what applies to each test of a file or a class without being named by it."""
@@ -64,6 +64,13 @@ class Inventory:
                     values = [*args[1:], *(each.value for each in keywords)]
                     lists += [each for each in values if not isinstance(each, ast.List | ast.Tuple)]
         return tokens_of(*lists)
+
+    @cached_property
+    def checkers(self) -> frozenset[str]:
+        """The functions, however nested, that make a check of their own."""
+        nodes = ast.walk(self._source.tree) if self._source and self._source.tree else ()
+        functions = (each for each in nodes if isinstance(each, FunctionNode) and not each.name.startswith("test"))
+        return frozenset(each.name for each in functions if any(map(checks_in, ast.walk(each))))
 
     def scopes_of(self, test: Test) -> set[str]:
         """Return the module, the test's class, and the classes that it derives from."""

@@ -110,7 +110,7 @@ class _Reading:
         elif successor.text == test.text:
             own = Edit(Degree.SAME)
         else:
-            own = compare([test.node], [successor.node], before.tables)
+            own = compare([test.node], [successor.node], before.tables, before.checkers)
         edits, local = [own, *above], self._helper_edits(path)
         names = before.names_used(test) if local or shared or own.degree else frozenset()
         scopes = before.scopes_of(test)
@@ -166,7 +166,7 @@ class _Reading:
             old, new = before.helpers.get(key, []), after.helpers.get(key, [])
             if old and not new and (key[1] != AMBIENT or not self._moves[path]):
                 new = next((each.helpers[key] for each in self._edited_files if key in each.helpers), [])
-            edit = compare(old, new, before.tables)
+            edit = compare(old, new, before.tables, before.checkers)
             if old and not new:  # its users show what became of their checks
                 edit = Edit(Degree.ADAPTED if key[1] != AMBIENT or self._moves[path] else Degree.EXTENDED)
             elif edit.degree == Degree.LOOSENED:
