@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from soma_action.model.findings import Unmeasured
 from tests.reports import NOTE
-from tests.standin.project import BROKEN, CRASH, FAILING, PAY, UNPAID, UNRUN, WALL, WEAK
+from tests.standin.project import BROKEN, CRASH, FAILING, PAY, UNPAID, UNRUN, WEAK
 
 
 def test_ratifying_turns_the_gate_green_and_says_by_whom(github, project):
@@ -61,14 +61,19 @@ def test_a_dismissed_block_does_not_take_unmeasured_code_with_it(project):
 
 
 def test_only_an_admins_override_clears_a_crash_or_a_wall_and_nothing_a_failing_test(project):
-    project.judge(CRASH, WALL, FAILING)
-    for finding, why in [(CRASH, "a crashed check"), (WALL, "a wall"), (FAILING, "a failing test")]:
-        assert why in project.say("ada", f"/soma dismiss {finding.id} false")
+    project.commit(
+        "main", {".soma/cells/cart.md": "---\ntype: wall\ncheck: {append_only: true}\ntarget_paths: cart.py\n---"}
+    )
+    project.judge(CRASH, FAILING)
+    for item, why in zip(
+        project.events("verdict")[0]["items"], ["a failing test", "a crashed check", "a wall"], strict=True
+    ):
+        assert why in project.say("ada", f"/soma dismiss {item['id']} false")
     assert (project.say("ada", "/soma override we must ship"), project.gate()) == ("+1", "failure")
-    assert (project.judge(CRASH, WALL), project.description()) == ("success", "Overridden by ada (admin).")
+    assert (project.judge(CRASH), project.description()) == ("success", "Overridden by ada (admin).")
     assert [each["choice"] for each in project.events("vote")] == ["override"]
     project.push(PAY)
-    assert project.judge(CRASH, WALL) == "failure"
+    assert project.judge(CRASH) == "failure"
 
 
 def test_an_admin_can_override_a_missing_report_but_not_thereby_a_change_of_policy(project):

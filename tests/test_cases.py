@@ -11,7 +11,7 @@ from tests.cases import run_cases
 
 CASES = [
     case
-    for name in ("core", "shapes", "claims")
+    for name in ("core", "shapes", "claims", "rules")
     for case in run_cases.load(Path(__file__).parent / f"cases/{name}.toml")
 ]
 

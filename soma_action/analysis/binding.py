@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, cached_property
 
 from soma_action.analysis.change import Change, Snapshot
@@ -21,9 +21,9 @@ def digest(*parts: str | bytes | None) -> str:
 
 
 class Binder:
-    def __init__(self, change: Change, edits: Callable[[str | None], bytes], plan: str) -> None:
+    def __init__(self, change: Change, edits: Callable[[str | None], bytes], plan: str, walls: Collection[str]) -> None:
         """`edits` gives the hunks of one path, or with None of all, without their positions."""
-        self._change, self._plan = change, plan
+        self._change, self._plan, self._walls = change, plan, walls
         self._edits = cache(lambda path: digest(edits(path)))
         self._definitions = cache(_definitions)
         self._changed = {path for file in change.files for path in (file.base, file.head)}
@@ -33,7 +33,7 @@ class Binder:
 
     def item(self, finding: Finding) -> Item:
         about = finding.id, finding.check, finding.category, finding.path, finding.symbol, str(finding.level == "block")
-        plan = self._plan if finding.check == "spec" else None
+        plan = self._plan if finding.check == "spec" else finding.rule
         return Item(
             id=finding.id,
             digest=digest(*about, plan, *self._code(finding)),
@@ -43,7 +43,8 @@ class Binder:
             # A name's undecodable bytes have no spelling in JSON.
             path=finding.path and finding.path.encode(errors="replace").decode(),
             line=finding.line if 0 < (finding.line or 0) < 2**31 else None,
-            lock=_lock(finding),
+            lock=_lock(finding, self._walls),
+            rule=finding.rule,
         )
 
     def _code(self, finding: Finding) -> list[str | bytes]:
@@ -78,12 +79,12 @@ class Binder:
         return found
 
 
-def _lock(finding: Finding) -> Lock | None:
+def _lock(finding: Finding, walls: Collection[str]) -> Lock | None:
     if finding.level != "block":
         return None
     if finding.category == "verifier_error":
         return "crash"
-    return "failing test" if finding.check == "tests" else "wall" if finding.check == "rules" else None
+    return "failing test" if finding.check == "tests" else "wall" if finding.rule in walls else None
 
 
 def _definitions(side: Snapshot, path: str) -> dict[str, str]:

@@ -86,7 +86,7 @@ def _parsed(word: str, rest: str) -> Command | Refused:
         return Command(verb=verb, login=named[1].lower(), reason=named[2])
     ids: list[str] = []
     commit = None
-    while verb in ("ratify", "dismiss", "override", "explain") and (found := _WORD.match(rest)):
+    while verb in ("ratify", "dismiss", "confirm", "override", "explain") and (found := _WORD.match(rest)):
         word = found[1].lower()
         if word.isdigit() and len(word) < 6:
             break
@@ -102,7 +102,7 @@ def _parsed(word: str, rest: str) -> Command | Refused:
             break
         rest = rest[found.end() :]
     reason = rest.strip(" ,:;-\N{EN DASH}\N{EM DASH}")
-    if verb in ("dismiss", "explain") and not ids:
+    if verb in ("dismiss", "confirm", "explain") and not ids:
         return Refused(f"Name the finding: `/soma {verb} ID{' reason' * (verb == 'dismiss')}`.")
     if verb in ("dismiss", "veto", "override", "restore") and not re.search(r"\w", reason):
         return Refused(f"Give a reason on the same line: `/soma {verb}{' ID' * (verb == 'dismiss')} reason`.")

@@ -28,7 +28,7 @@ _SHORTEST = 6
 _PIECE = 10
 # These hold a fixed vocabulary, a digest or a file's name, and other programs rely on them.
 _KEPT_FIELDS = {"id", "check", "category", "level", "verdict", "status", "operator", "base", "head", "path"}
-_KEPT_FIELDS |= {"completed", "plan", "result"}
+_KEPT_FIELDS |= {"completed", "plan", "result", "rule", "rules", "silenced"}
 
 
 def is_secret(name: str, value: str) -> bool:

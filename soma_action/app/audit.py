@@ -48,10 +48,9 @@ def show(root: Path, *, pull: int | None, as_json: bool) -> str:
     branch = LedgerBranch(Git(root), shallow=False)
     if not (tip := branch.tip()):
         raise UserError(*_NONE)
-    chain, blobs = Chain(), list(branch.fetch(tip).values())
-    contents = branch.read(blobs)
-    for blob in blobs:
-        chain.read(contents[blob])
+    chain = Chain()
+    for data in branch.segments(tip):
+        chain.read(data)
     if len(chain.events) < len(chain.digests):
         raise UserError(f"Line {len(chain.events) + 1:,} of the ledger is of an unknown format.", "Upgrade Soma.")
     if damage := chain.damage([]):

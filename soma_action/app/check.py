@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from soma_action.analysis.change import Change
-from soma_action.analysis.policy import touched_policy
+from soma_action.analysis.policy import is_cell, touched_policy
 from soma_action.analysis.prose import is_prose_only
 from soma_action.analysis.secrets import Redactor
 from soma_action.app.session import Options, Progress, Session
@@ -71,7 +71,8 @@ def skips_of(change: Change, settings: Settings) -> dict[Check, str]:
     """Return the checks that will not run, each with the reason."""
     skips = {name: _ON_REQUEST for name in VERIFIERS if name in settings.skip}
     if idle := _why_idle(change, settings):
-        has_rules = "rules" not in skips and touched_policy(change, settings)
+        has_policy = touched_policy(change, settings) or (change.files and any(map(is_cell, change.policy.paths)))
+        has_rules = "rules" not in skips and has_policy
         return {name: idle for name in VERIFIERS if name != "rules" or not has_rules}
     if "tests" in skips:
         return {name: "it needs a test run" for name, each in VERIFIERS.items() if each.needs_tests} | skips

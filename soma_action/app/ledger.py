@@ -105,8 +105,7 @@ class Ledger:
                 versions[commit] = len(held), min(max(held, default=0), len(self.chain.events))
         self._load(best := max(versions, key=lambda commit: versions[commit]))
         kept = versions[best][1]
-        contents = self._branch.read(list(self._segments.values()))
-        lines = b"".join(contents[blob] for blob in self._segments.values()).split(b"\n")[:kept]
+        lines = b"".join(self._branch.segments(best)).split(b"\n")[:kept]
         self.chain.rewind(kept)
         lost = max((each.count for each in checkpoints), default=0) - kept
         data = b"".join(line + b"\n" for line in lines) + self.chain.continuation(closing(damaged, lost))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -18,6 +19,7 @@ from soma_action.system.repository import find_root, read_change
 from soma_action.verifiers.table import VERIFIERS
 
 if TYPE_CHECKING:
+    from soma_action.rules.record import Record
     from soma_action.verifiers.job import Job
 
 Progress = Callable[[str], None]
@@ -82,6 +84,7 @@ class Session:
                 change=self.change,
                 settings=settings,
                 plan=options.plan,
+                record=cache(partial(_record, self.root)),
                 python=python,
                 suite=suite,
                 jobs=jobs or 1,
@@ -89,6 +92,12 @@ class Session:
                 cache=options.cache,
                 progress=progress,
             )
+
+
+def _record(root: Path) -> "Record":
+    from soma_action.app.scorecard import fetched_record
+
+    return fetched_record(root)
 
 
 def _all_but(only: tuple[Check, ...]) -> list[Check]:

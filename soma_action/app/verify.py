@@ -20,7 +20,7 @@ from soma_action.report import terminal
 from soma_action.system.checkout import at_head, switch_to_head
 from soma_action.system.confinement import Confinement, for_copy, without_tokens
 from soma_action.system.git import Git
-from soma_action.system.history import job_git, merge_base, stored_secrets
+from soma_action.system.history import base_tip, job_git, merge_base, stored_secrets
 from soma_action.system.workspace import checkout_root, copy_workspace, forget_credentials
 
 
@@ -62,6 +62,7 @@ class _Step:
         self._proposal = proposal
         self._root = checkout_root(workspace, inputs.folder)
         self.tokens = [given(environ, "github-token"), *stored_secrets(self._git(self._root))]
+        self._tip = base_tip(self._git(self._root), proposal.base, proposal.head)
 
     def judge(self, plan: str, say: Callable[[str], None], *, host: bool) -> Report:
         confinement = Confinement(without_tokens(self._environ, self.tokens), say)
@@ -73,7 +74,7 @@ class _Step:
                 self._tell_withheld(confinement, say)
                 directory = self._inputs.folder.relative_to(self._root)
                 trial = Trial(confinement, self._inputs, root=root, directory=directory, scratch=scratch, home=home)
-                return trial.run(base, self._proposal.head, plan, host=host)
+                return trial.run(self._tip, base, self._proposal.head, plan, host=host)
 
     @contextmanager
     def _in_place(self, _: Confinement, home: Path) -> Iterator[tuple[Path, str]]:
@@ -92,6 +93,7 @@ class _Step:
         switch_to_head(git, self._proposal.head, home.parent / "spare")
         # A partial clone fetches a file when it is first read, which takes the credentials that go next.
         git.run("diff", "--shortstat", base, "HEAD")
+        git.run("diff", "--shortstat", self._tip, "HEAD", "--", ".soma")
         forget_credentials(copy)
         confinement.variables = for_copy(confinement.variables, self._workspace, copy)
         if user := self._environ.get("SOMA_USER"):

@@ -37,7 +37,8 @@ class Trial:
     home: Path
     """A folder that it can write to."""
 
-    def run(self, base: str, head: str, plan: str, *, host: bool) -> Report:
+    def run(self, tip: str, base: str, head: str, plan: str, *, host: bool) -> Report:
+        """`tip` is where the base branch is now, and `base` where the change left it."""
         if not (self.root / self.directory).is_dir():
             problem = f"The `working-directory`, {self.directory}, is not a folder of the head commit."
             raise UserError(problem, "Name the folder that holds the project.")
@@ -49,7 +50,7 @@ class Trial:
         python = self._jobs_python() if host and not self.inputs.python_version else self._fresh_python()
         hide_local_work(self._git, base, excludes)
         (self.scratch / "plan.md").write_text(plan, encoding="utf-8", errors="replace")
-        options = ["--base", base, "--plan", str(self.scratch / "plan.md"), "--format", "json"]
+        options = ["--base", tip, "--plan", str(self.scratch / "plan.md"), "--format", "json"]
         options += ["--python", str(python)] if python else []
         options += [f"--directory={self.directory}"] if self.directory.parts else []
         options += ["--shard={}/{}".format(*self.inputs.shard)] if self.inputs.shard else []

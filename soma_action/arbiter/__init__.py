@@ -42,6 +42,8 @@ def arbitrate(evidence: Evidence, *, base: str, head: str) -> Report:
         skipped=tuple(sorted(evidence.skipped, key=lambda skip: _CHECKS.index(skip.check))),
         tests=next((outcome.tests for outcome in outcomes.values() if outcome.tests), None),
         coverage=next((outcome.coverage for outcome in outcomes.values() if outcome.coverage), None),
+        rules=outcomes.get("rules", Outcome()).rules,
+        silenced=outcomes.get("rules", Outcome()).silenced,
         passing_tests={symbol: tuple(sorted(ran[symbol])[:_MOST_TESTS]) for symbol in sorted(ran)},
         mutation=Mutation(mutants=tuple(sorted(mutants, key=lambda each: (each.path, each.line, each.symbol)))),
     )

@@ -179,7 +179,7 @@ def _chosen(choice: Choice, command: Command, verdict: Judged) -> list[Item]:
     if not command.ids and known.intersection(re.findall(r"\w+", command.reason.lower())):
         raise Refused(f"Put the ids before the reason, as in `/soma {choice} ID reason`.")
     named = [item for item in verdict.items if item.id in command.ids]
-    if wrong := [item for item in named if not can_clear(choice, item)]:
+    if wrong := [item for item in named if choice != "confirm" and not can_clear(choice, item)]:
         raise Refused(f"`{wrong[0].id}` {_what_clears(wrong[0])}")
     if items := named or [item for item in verdict.items if can_clear(choice, item)]:
         return items

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from soma_action.model.ledger import Closed, Event, Judged, Refusal, Said, Seen, Veto, Vote, Withdrawal
+from soma_action.model.ledger import Closed, Dismissals, Event, Judged, Refusal, Said, Seen, Veto, Vote, Withdrawal
 
 SETTLING = timedelta(seconds=30)
 """A verdict that replaced another more recently than this may not be the one that a voter was reading."""
@@ -83,6 +83,10 @@ class Docket:
             elif isinstance(each, Withdrawal) and each.votes:
                 standing = [vote for vote in standing if vote.by != each.by]
         return standing
+
+    @property
+    def dismissed(self) -> set[str]:
+        return next((set(each.digests) for each in reversed(self.events) if isinstance(each, Dismissals)), set())
 
     @property
     def vetoes(self) -> list[Veto]:

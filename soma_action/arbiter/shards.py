@@ -59,6 +59,8 @@ def merge(reports: Sequence[Report]) -> Report:
         completed=tuple(check for check in first.completed if all(check in each.completed for each in reports)),
         plan=first.plan if len({report.plan for report in reports}) == 1 else None,
         passing_tests=first.passing_tests,
+        rules=first.rules,
+        silenced=first.silenced,
         ran_in_ci=first.ran_in_ci,
         tests=first.tests,
         coverage=first.coverage,

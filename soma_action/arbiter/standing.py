@@ -13,7 +13,7 @@ def standing_of(docket: Docket, verdict: Judged | None, voters: Electorates) -> 
     if not verdict:
         return Standing(pull=docket.pull, state="BLOCK" if vetoes else "pending", verdict=None, vetoes=vetoes)
     cast: dict[str, list[Vote]] = {}
-    for vote in docket.votes:
+    for vote in (vote for vote in docket.votes if vote.choice != "confirm"):
         for digest in vote.digests:
             cast.setdefault(digest, []).append(vote)
     tallies = tuple(_tally(item, cast.get(item.digest, []), verdict, voters) for item in verdict.items)

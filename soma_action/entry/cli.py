@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from soma_action.entry import rules
 from soma_action.entry.arguments import parse
 from soma_action.entry.progress import Progress
 from soma_action.model.errors import UserError
@@ -38,6 +39,9 @@ def main(argv: list[str] | None = None) -> int:
     progress = Progress()
     try:
         text, status = _COMMANDS[arguments.command](arguments, progress)
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except Exception as error:
         progress.clear()
         return _complain(error)
@@ -167,6 +171,7 @@ _COMMANDS = {
     "replay": _replay,
     "init": _init,
     "ledger": _ledger,
+    **dict.fromkeys(["rules", "genesis", "adherence", "report"], rules.run),
     "demo": _demo,
     "schema": _schema,
 }

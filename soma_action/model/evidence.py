@@ -54,6 +54,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
     mutants: tuple[Mutant, ...] = ()
     passing_tests: dict[str, frozenset[str]] = {}
     """For each changed symbol, the tests that passed and ran it."""
+    rules: dict[str, str] = {}
+    """The version of each rule that the change came under."""
+    silenced: tuple[str, ...] = ()
+    """The dead rules that it would have come under."""
     predictions: tuple[Prediction, ...] = ()
     claims: tuple[Claim, ...] = ()
     """With `predictions`, the plan's obligations and those of them that the spec check saw met."""

@@ -55,6 +55,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     fix: str
     reproduce: str
     detail: str | None = None
+    rule: str | None = None
+    """The id of the cell that fired."""
 
 
 class Unmeasured(Struct, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ from soma_action.model.findings import Category, Check, Level
 Moment = Annotated[datetime, Meta(tz=True)]
 Lock = Literal["failing test", "crash", "wall"]
 """What no vote can clear. An admin can override the last two."""
-Choice = Literal["ratify", "dismiss", "override"]
+Choice = Literal["ratify", "dismiss", "override", "confirm"]
 
 
 class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -26,6 +26,7 @@ class Item(Struct, frozen=True, kw_only=True, omit_defaults=True):
     path: str | None = None
     line: int | None = None
     lock: Lock | None = None
+    rule: str | None = None
 
 
 class _Event(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="kind"):
@@ -62,6 +63,12 @@ class Judged(_Event, frozen=True, kw_only=True, tag="verdict"):
     attempt: int
     started: Moment
     items: tuple[Item, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """The built-in ones that completed."""
+    rules: dict[str, str] = {}
+    """The version of each rule that was in scope."""
+    silenced: tuple[str, ...] = ()
+    """Dead rules that would have been."""
     problem: str | None = None
     """Why the run's report was not believed."""
     authors: tuple[str, ...] = ()
@@ -73,6 +80,12 @@ class Judged(_Event, frozen=True, kw_only=True, tag="verdict"):
     @property
     def order(self) -> tuple[datetime, int, int]:
         return self.started, self.run, self.attempt
+
+
+class Dismissals(_Event, frozen=True, kw_only=True, tag="dismissals"):
+    """All of a pull request's findings that have been dismissed with a quorum, so that scores need no policy."""
+
+    digests: tuple[str, ...]
 
 
 class Said(_Event, frozen=True, kw_only=True):
@@ -165,7 +178,19 @@ class Consultation(_Event, frozen=True, kw_only=True, tag="consultation"):
 
 
 Event = (
-    Seen | Closed | Judged | Vote | Veto | Withdrawal | Question | Refusal | Restoration | Call | Answer | Consultation
+    Seen
+    | Closed
+    | Judged
+    | Dismissals
+    | Vote
+    | Veto
+    | Withdrawal
+    | Question
+    | Refusal
+    | Restoration
+    | Call
+    | Answer
+    | Consultation
 )
 
 

@@ -43,6 +43,10 @@ class Report(Struct, frozen=True, kw_only=True):
     passing_tests: dict[str, tuple[str, ...]] = {}
     """For each changed symbol, up to 20 of the tests that passed and ran it."""
     mutation: Mutation = Mutation()
+    rules: dict[str, str] = {}
+    """The version of each rule that the change came under."""
+    silenced: tuple[str, ...] = ()
+    """The dead rules that it would have come under."""
     comparison: tuple[Comparison, ...] = ()
     timings: dict[str, float] = {}
     """Seconds, by check, and `total`."""

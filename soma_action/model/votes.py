@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from soma_action.model.ledger import Item, Judged, Veto, Vote
 
-Verb = Literal["ratify", "dismiss", "veto", "withdraw", "override", "restore", "explain", "status", "help"]
+Verb = Literal["ratify", "dismiss", "confirm", "veto", "withdraw", "override", "restore", "explain", "status", "help"]
 State = Literal["BLOCK", "no verdict", "REVISE", "pending", "PASS"]
 """Worst first."""
 Cause = Literal["code", "author", "voters"]

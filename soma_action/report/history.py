@@ -26,6 +26,8 @@ def _what(event: ledger.Event) -> str:
         case ledger.Vote():
             capacity = ", as an admin for lack of other voters" * bool(event.awaits)
             return f"{event.by}: {event.choice} {count(event.digests, 'finding')} of {event.head[:7]}{capacity}"
+        case ledger.Dismissals():
+            return f"{count(event.digests, 'finding')} dismissed with a quorum"
         case ledger.Veto():
             return f"{event.by}: veto"
         case ledger.Withdrawal():

@@ -55,6 +55,8 @@ def explanation(finding: Finding, tally: Tally, standing: Standing, report: Repo
 def on_vote(vote: Vote, seen: Judged | None, current: Judged | None) -> list[str]:
     """Warn a voter whom a push has overtaken."""
     to_do = {item.digest for item in current.items if item.level != "note"} if current else set()
+    if vote.choice == "confirm":
+        return []
     if current and (current == seen or to_do.issubset(vote.digests)):
         return []
     overtaken = f"`{vote.by}`, your vote is on `{vote.head[:7]}`, and the pull request has changed since."

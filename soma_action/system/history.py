@@ -47,9 +47,13 @@ def stored_secrets(git: Git) -> list[str]:
     return found
 
 
+def base_tip(git: Git, base: str, head: str) -> str:
+    return _merged_into(git, head) or base
+
+
 def merge_base(git: Git, base: str, head: str) -> str:
     """Return the commit at which `head` left `base`, fetching from `origin` what the checkout lacks."""
-    return deepened_to_base(git, _merged_into(git, head) or base, head, int(git.text("rev-list", "--count", "HEAD")))
+    return deepened_to_base(git, base_tip(git, base, head), head, int(git.text("rev-list", "--count", "HEAD")))
 
 
 def deepened_to_base(git: Git, base: str, head: str, had: int = 0) -> str:

@@ -43,6 +43,10 @@ class LedgerBranch:
     def read(self, blobs: list[str]) -> dict[str, bytes]:
         return self._git.blobs(blobs)
 
+    def segments(self, commit: str) -> list[bytes]:
+        contents = self.read(blobs := list(self.fetch(commit).values()))
+        return [contents[blob] for blob in blobs]
+
     def store(self, data: bytes) -> str:
         return self._write("blob", data)
 

@@ -15,8 +15,15 @@ from soma_action.model.shards import Shard
 from soma_action.verifiers.table import VERIFIERS
 
 if TYPE_CHECKING:
+    from soma_action.rules.record import Record
     from soma_action.system.suite.runner import Runner
     from soma_action.verifiers.reach import Reach
+
+
+def _no_record() -> "Record":
+    from soma_action.rules.record import Record
+
+    return Record()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +34,10 @@ class Job:
     plan: str = ""
     workflow: str | None = None
     """The path of the workflow that ran Soma, if that is known."""
+    has_work_tree: bool = True
+    """False in the bot, which has only git's objects and runs nothing."""
+    record: Callable[[], "Record"] = _no_record
+    """What the ledger says of the rules."""
     python: Path | None = None
     """The project's interpreter. None when the project has none and `--skip tests` forbids building one."""
     suite: "Runner | None" = None

@@ -27,7 +27,6 @@ UNPAID = replace(UNRUN, id="ba5e11", path="shop/pay.py", line=2, symbol="shop.pa
 BROKEN = replace(WEAK, id="b10c01", check="imports", category="unresolved_import", level="block")
 FAILING = replace(BROKEN, id="fa11ed", check="tests", category="regression")
 CRASH = replace(BROKEN, id="c4a5ed", category="verifier_error", path=None, line=None, symbol=None)
-WALL = replace(BROKEN, id="0a11ed", check="rules", category="convention_violation")
 
 
 def archive_of(report):

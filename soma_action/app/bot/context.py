@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
+from soma_action.analysis.change import Snapshot
 from soma_action.analysis.electorates import Voters
 from soma_action.analysis.settings import settings_in
 from soma_action.app.ledger import Ledger
@@ -17,6 +18,8 @@ from soma_action.model.errors import UserError
 from soma_action.model.ledger import Seen
 from soma_action.model.settings import Settings
 from soma_action.model.votes import Electorate, Electorates
+from soma_action.rules.record import Record
+from soma_action.rules.store import store_of
 from soma_action.system.ledger_branch import LedgerBranch
 from soma_action.system.remote import Remote, empty_clone
 
@@ -48,7 +51,12 @@ class Bot:
         self.ledger = Ledger(branch, self.api, self.web_url)
         self.conversation = cache(partial(Conversation, self.api))
         self.policy = cache(self._policy)
+        self.cells = cache(lambda branch: store_of(self.base(branch)).cells)
+        self.record = cache(lambda: Record(self.ledger.dockets.values()))
         self.failures: list[UserError] = []
+
+    def base(self, branch: str) -> Snapshot:
+        return self.remote.snapshot(self.remote.tip(branch))
 
     def voters(self, branch: str) -> Electorates:
         """The branch is fetched only once a finding needs its voters."""
@@ -74,7 +82,7 @@ class Bot:
 
     def _policy(self, branch: str) -> tuple[Settings, Electorates]:
         """Policy is what the base branch says now, however old the commit that a change started from."""
-        base = self.remote.snapshot(self.remote.tip(branch))
+        base = self.base(branch)
         try:
             settings = settings_in(base)
         except UserError as error:

@@ -5,7 +5,6 @@ import traceback
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
-from typing import get_args
 
 from msgspec import structs
 
@@ -13,7 +12,8 @@ from soma_action.analysis.binding import Binder, digest
 from soma_action.analysis.change import Change
 from soma_action.app.bot.consulting import consult
 from soma_action.app.bot.context import Bot
-from soma_action.app.check import recheck, skips_of
+from soma_action.app.bot.reconciling import reconciled
+from soma_action.app.check import skips_of
 from soma_action.arbiter import unmeasured_findings, with_findings
 from soma_action.github import artifacts, runs
 from soma_action.github.client import ApiError
@@ -21,7 +21,7 @@ from soma_action.github.events import QUEUE_ENTRY
 from soma_action.github.issues import plan_of
 from soma_action.github.pulls import Pull, authors_of
 from soma_action.model.errors import UserError
-from soma_action.model.findings import Finding, Level, handle
+from soma_action.model.findings import Finding, handle
 from soma_action.model.ledger import Item, Judged
 from soma_action.model.report import Report
 from soma_action.model.settings import Settings
@@ -30,7 +30,6 @@ from soma_action.report.text import one_line
 from soma_action.verifiers.job import Job
 
 MAX_FINDINGS = 2000
-_LEVELS = get_args(Level)
 _ID = re.compile(r"[0-9a-f]{6}")
 _NO_REPORT = handle("bot", "no report")
 _MOST_PATHS = 200
@@ -62,13 +61,16 @@ class Judge:
         plan = digest(pull.description)
         result = self._download(run.id, run.run_started_at)
         if isinstance(result, Report):
-            result = _fault(result, change, plan, bot.policy(pull.base.ref)[0]) or result
+            result = (
+                _fault(result, structs.replace(change, tip=bot.base(pull.base.ref)), plan, bot.policy(pull.base.ref)[0])
+                or result
+            )
         if isinstance(result, UserError):
             is_anothers = isinstance(result, _Stale) and len(bot.sharing(run.head_sha)) > 1
             if is_anothers or runs.is_superseded(bot.api, run):
                 return None
             bot.runner.warning(f"No verdict. {one_line(result.problem)} {result.remedy}")
-        binder = Binder(change, partial(bot.remote.edits, change), plan)
+        binder = self._binder(pull, change, plan)
         try:
             case = self._case(pull, change, binder, result, run.path.partition("@")[0])
         except UserError:
@@ -100,6 +102,9 @@ class Judge:
             attempt=run.run_attempt,
             started=run.run_started_at,
             items=items,
+            checks=case.report.completed,
+            rules=case.report.rules,
+            silenced=case.report.silenced,
             problem=_in_our_words(result) if isinstance(result, UserError) else None,
             authors=self._authors(pull, edits) if items else (),
             paths=tuple(sorted(path.encode(errors="replace").decode() for path in paths)),
@@ -113,7 +118,7 @@ class Judge:
             found = Case(_empty(verdict.base, verdict.head), {})
             try:
                 change = self._bot.remote.change(verdict.base, verdict.head)
-                binder = Binder(change, partial(self._bot.remote.edits, change), verdict.plan)
+                binder = self._binder(pull, change, verdict.plan)
                 result = (
                     UserError(verdict.problem, _RERUN)
                     if verdict.problem
@@ -131,6 +136,10 @@ class Judge:
             self._cases[key] = Case(with_findings(found.report, findings.values()), findings)
         return self._cases[key]
 
+    def _binder(self, pull: Pull, change: Change, plan: str) -> Binder:
+        walls = {cell.id for cell in self._bot.cells(pull.base.ref).values() if cell.is_wall}
+        return Binder(change, partial(self._bot.remote.edits, change), plan, walls)
+
     def _read(self, run: int, started: datetime) -> Report | UserError:
         try:
             return json_format.loads(artifacts.download_report(self._bot.api, run, started))
@@ -143,22 +152,20 @@ class Judge:
         self, pull: Pull, change: Change, binder: Binder, result: Report | UserError, workflow: str | None
     ) -> Case:
         bot = self._bot
-        again = f"soma check --base {change.base_commit[:12]}"
-        plan = plan_of(pull.description, bot.api, bot.runner.warning)
-        settings = bot.policy(pull.base.ref)[0]
-        own = recheck(Job(root=bot.scratch, change=change, settings=settings, plan=plan, workflow=workflow)).findings
+        branch, plan = pull.base.ref, plan_of(pull.description, bot.api, bot.runner.warning)
+        job = Job(
+            root=bot.scratch,
+            change=structs.replace(change, tip=bot.base(branch)),
+            settings=bot.policy(branch)[0],
+            plan=plan,
+            workflow=workflow,
+            has_work_tree=False,
+            record=bot.record,
+        )
         report = result if isinstance(result, Report) else _empty(change.base_commit, change.head_commit)
-        # A test run can show a finding to be worse than it looks from git, but the report cannot talk one down.
-        ours = {(each.id, each.check): _LEVELS.index(each.level) for each in own}
-        theirs = [each for each in report.findings if _LEVELS.index(each.level) < ours.get((each.id, each.check), 9)]
-        worse = {(each.id, each.check) for each in theirs}
-        findings = [*theirs, *(each for each in own if (each.id, each.check) not in worse)]
+        report = reconciled(report, job, bot.cells(branch), bot.ledger.docket(pull.number))
         if isinstance(result, UserError):
-            findings.append(_absence(result, change.base_commit))
-        elif not any(each.check == "tests" and each.level == "block" for each in findings):
-            # A BLOCK keeps these out of the report, but a vote can clear that BLOCK.
-            findings += unmeasured_findings(report.unmeasured, again)
-        report = with_findings(report, findings)
+            report = with_findings(report, [*report.findings, _absence(result, change.base_commit)])
         if isinstance(result, Report):
             report = consult(bot, pull.number, change, plan, report, may_call=workflow is not None)
         placed = (f if binder.knows(f.path) else structs.replace(f, path=None, line=None) for f in report.findings)
@@ -250,6 +257,7 @@ def _stub(item: Item, verdict: Judged) -> Finding:
         path=item.path,
         line=item.line,
         symbol=None,
+        rule=item.rule,
         message=f"A finding of {item.category.replace('_', ' ')}, whose text went with its run's report.",
         fix="Re-run the verify workflow to see it in full.",
         reproduce=f"soma check --base {verdict.base[:12]}",

@@ -12,11 +12,13 @@ from soma_action.app.bot.gates import closing_on_failure, known_heads
 from soma_action.app.bot.hearing import unheard
 from soma_action.app.bot.judging import Judge
 from soma_action.arbiter.ballots import Clerk, Speech
+from soma_action.arbiter.docket import Docket
+from soma_action.arbiter.standing import standing_of
 from soma_action.github import runs
 from soma_action.github.client import Absent
 from soma_action.github.comments import Comment
 from soma_action.github.pulls import Pull, get_pull
-from soma_action.model.ledger import Closed, Event, Seen
+from soma_action.model.ledger import Closed, Dismissals, Event, Seen, Vote
 
 
 def tend(bot: Bot, pulls: Sequence[Pull], *, run: runs.Run | None = None, comment: Comment | None = None) -> None:
@@ -97,4 +99,13 @@ def _record_verdict(bot: Bot, judge: Judge, pull: Pull, run: runs.Run) -> None:
 
 
 def _hear(bot: Bot, pull: Pull, speeches: Sequence[Speech]) -> list[Event]:
-    return Clerk(bot.ledger.docket(pull.number), bot.voters(pull.base.ref), bot.people, bot.job).hear(speeches)
+    docket, voters = bot.ledger.docket(pull.number), bot.voters(pull.base.ref)
+    heard = Clerk(docket, voters, bot.people, bot.job).hear(speeches)
+    docket = Docket(pull.number, [*docket.events, *heard])
+    if not pull.is_open or not any(isinstance(each, Vote) and each.choice == "dismiss" for each in docket.said):
+        return heard
+    tallies = standing_of(docket, docket.current, voters).tallies
+    now = docket.dismissed - {each.item.digest for each in tallies}
+    now |= {each.item.digest for each in tallies if each.result == "dismissed"}
+    dismissals = Dismissals(pull=pull.number, at=bot.api.now(), job=bot.job, digests=tuple(sorted(now)))
+    return heard if now == docket.dismissed else [*heard, dismissals]

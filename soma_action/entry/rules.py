@@ -1,0 +1,97 @@
+"""The commands about rules: their grammar, and the use case that each calls."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from soma_action.entry.progress import Progress
+
+Command = Callable[[str, str], argparse.ArgumentParser]
+_TYPES = ("vacuole", "wall", "membrane", "chloroplast", "plasmodesma")
+_CHECK_LISTS = ("pattern", "regex", "forbid_import", "requires_change")
+_CHECKS = (*_CHECK_LISTS, "max_function_lines", "append_only", "run")
+
+
+def add_commands(command: Command, count: Callable[[str], int]) -> None:
+    verbs = command("rules", "list, write, test and share the repository's rules").add_subparsers(
+        dest="verb", required=True
+    )
+    listing = verbs.add_parser("list", help="list them with their scorecards")
+    listing.add_argument("--format", choices=["text", "json"], default="text", type=str.lower)
+    verbs.add_parser("show", help="show one, and how it stands").add_argument("id", metavar="ID")
+    verbs.add_parser("test", help="run their examples; the status is 1 if one fails").add_argument(
+        "ids", nargs="*", metavar="ID"
+    )
+
+    new = verbs.add_parser("new", help="write one")
+    new.add_argument("id", metavar="ID")
+    new.add_argument("--hypothesis", required=True, metavar="TEXT", help="what goes wrong without it")
+    new.add_argument("--type", choices=_TYPES, default="vacuole", type=str.lower)
+    new.add_argument("--paths", action="extend", nargs="+", metavar="PATTERN", help="where it applies")
+    for name in _CHECK_LISTS:
+        new.add_argument(f"--{name.replace('_', '-')}", action="append", metavar="TEXT")
+    new.add_argument("--max-function-lines", type=count, metavar="N")
+    new.add_argument("--append-only", action="store_true")
+    new.add_argument("--run", metavar="COMMAND")
+
+    importing = verbs.add_parser("import", help="turn the lines of AGENTS.md and the like into rules")
+    importing.add_argument("files", type=Path, nargs="*", metavar="FILE")
+    promote = verbs.add_parser("promote", help="offer a proven one to a genome, on a branch")
+    promote.add_argument("id", metavar="ID")
+    inherit = verbs.add_parser("inherit", help="copy in a genome's rules, at a pinned commit")
+    for each in (promote, inherit):
+        each.add_argument("genome", metavar="GENOME", help="a git repository's address")
+    inherit.add_argument("--at", default="HEAD", metavar="REF", help="default: its default branch")
+
+    genesis = command("genesis", "propose rules from the code and its history")
+    report = command("report", "write a page on how the rules and the checks are doing")
+    report.add_argument("--out", type=Path, default=Path("soma-report.html"), metavar="FILE")
+    for each in (genesis, report):
+        each.add_argument("--commits", type=count, default=500, metavar="N", help="of history to read (default: 500)")
+    for each in (genesis, importing):
+        each.add_argument("--write", action="store_true", help="write the rules, instead of only showing them")
+    adherence = command("adherence", "hold each commit of a range against the rules, a JSON line each")
+    adherence.add_argument("range", metavar="RANGE", help="as for git log, such as v1.0..main")
+
+
+def run(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int]:
+    from soma_action.system.repository import find_root
+
+    root = find_root(Path.cwd())
+    if arguments.command == "rules":
+        return _rules(root, arguments)
+    if arguments.command == "genesis":
+        from soma_action.app.genesis import genesis
+
+        return genesis(root, write=arguments.write, commits=arguments.commits, progress=progress), 0
+    from soma_action.app import adherence
+
+    if arguments.command == "report":
+        return adherence.write_page(root, arguments.out, arguments.commits), 0
+    sys.stdout.writelines(adherence.adherence_lines(root, arguments.range))
+    return "", 0
+
+
+def _rules(root: Path, arguments: argparse.Namespace) -> tuple[str, int]:
+    from soma_action.app import genome, rules
+
+    match arguments.verb:
+        case "test":
+            return rules.try_rules(root, arguments.ids)
+        case "list":
+            return rules.list_rules(root, as_json=arguments.format == "json"), 0
+        case "show":
+            return rules.show_rule(root, arguments.id), 0
+        case "promote":
+            return genome.promote(root, arguments.id, arguments.genome), 0
+        case "inherit":
+            return genome.inherit(root, arguments.genome, arguments.at), 0
+        case "new":
+            check = {name: value for name in _CHECKS if (value := getattr(arguments, name))}
+            fields = {"type": arguments.type, "enforcement": "gate" if arguments.type == "wall" else "advisory"}
+            fields |= {"hypothesis": arguments.hypothesis, "target_paths": arguments.paths, "check": check}
+            return rules.new_rule(root, arguments.id, fields), 0
+    from soma_action.app.rules_import import import_rules
+
+    return import_rules(root, arguments.files, write=arguments.write), 0

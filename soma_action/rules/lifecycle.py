@@ -1,0 +1,155 @@
+"""How a rule stands: a pure function of the rule, its record and the time."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, time, timedelta
+from itertools import takewhile
+from typing import Literal, NamedTuple, get_args
+
+from soma_action.model.rules import Cell, Enforcement, Falsifier
+from soma_action.rules.adherence import adherence
+from soma_action.rules.record import Record, Trial
+
+HALF_LIFE = timedelta(days=30)
+LEAST_OUTCOMES = 5
+_RECENT_OUTCOMES = 20
+_EARNS: dict[Enforcement, tuple[float, int]] = {"gate": (0.95, 50), "mechanical": (0.85, 20)}
+_KEEPS: dict[Enforcement, float] = {"gate": 0.85, "mechanical": 0.7, "advisory": 0}
+_RANK = get_args(Enforcement).index
+_NUMBERS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
+_COUNT = rf"\b(\d{{1,6}}|{'|'.join(_NUMBERS)})\b"
+_NO_VIOLATION = re.compile(r"\b(?:no|without(?: a| any)?|zero) violations?\b|never (?:violated|fires)")
+
+Stage = Literal["active", "dormant", "expired", "falsified", "dead"]
+
+
+class Score(NamedTuple):
+    in_scope: int
+    triggers: int
+    violated: int
+    true: int
+    false: int
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> "Score":
+        outcomes = [each.outcome for each in trials]
+        fired, violated = sum(each.fired for each in trials), sum(each.violated for each in trials)
+        return cls(len(trials), fired, violated, outcomes.count("true"), outcomes.count("false"))
+
+    @property
+    def merit(self) -> float:
+        """Fitness before weighting."""
+        return (self.true + 1) / (self.triggers + 2)
+
+    @property
+    def adherence(self) -> float | None:
+        return adherence(self.violated, self.in_scope)
+
+    @property
+    def is_mostly_false(self) -> bool:
+        return self.true + self.false >= LEAST_OUTCOMES and self.false > self.true
+
+
+class Vitals(NamedTuple):
+    cell: Cell
+    score: Score
+    fitness: float
+    confidence: float
+    stage: Stage
+    enforcement: Enforcement | None
+    """In force, which is none for a dead rule."""
+    earned: Enforcement | None
+    """A step up that the evidence supports. It is a proposal, and takes no effect."""
+    remarks: tuple[str, ...]
+    stale: str | None = None
+    """Why it may no longer fit the repository, which only git can tell."""
+
+
+def in_force(cell: Cell, trials: Sequence[Trial]) -> Enforcement | None:
+    """Death and steps down need nobody's word, and do not depend on the time."""
+    if cell.is_wall:
+        return "gate"
+    if Score.of(trials).is_mostly_false:
+        return None
+    outcomes = [each.outcome for each in trials if each.outcome][-_RECENT_OUTCOMES:]
+    share = outcomes.count("true") / len(outcomes) if len(outcomes) >= LEAST_OUTCOMES else 1
+    return next(level for level, least in _KEEPS.items() if _RANK(level) <= _RANK(cell.enforcement) and share >= least)
+
+
+def vitals_of(cell: Cell, record: Record, now: datetime, born: datetime | None = None) -> Vitals:
+    """`born` is when the rule was last ratified. It cannot have been idle before that, nor before the ledger began."""
+    trials = [each for each in record.of_rule(cell) if each.at <= now]
+    score, enforcement = Score.of(trials), in_force(cell, trials)
+    created = datetime.combine(cell.created, time(), UTC) if cell.created else None
+    start = max(filter(None, [born or created, next(iter(record.pulls), now)]))
+    since = max([start, *(each.at for each in trials[-1:])])
+    idle, pulls = max(now - since, timedelta()), bisect_right(record.pulls, now) - bisect_right(record.pulls, since)
+    troubles: list[tuple[Stage, str]] = []
+    if score.is_mostly_false:
+        troubles.append(("dead", f"{score.false} of its {score.true + score.false} outcomes are false"))
+    if met := _falsified(cell, trials, start, now):
+        troubles.append(("falsified", met))
+    if idle >= HALF_LIFE:
+        is_over = idle.days >= (cell.expiry_days or idle.days + 1) or pulls >= (cell.expiry_sessions or pulls + 1)
+        idleness = f"no change has come under it for {idle.days:,} days and {pulls:,} pull requests"
+        troubles.append(("expired" if is_over else "dormant", idleness))
+    remarks = [text for _, text in troubles]
+    if cell.is_wall:
+        return Vitals(cell, score, score.merit * cell.impact_weight, 1, "active", "gate", None, tuple(remarks))
+    if enforcement and enforcement != cell.enforcement:
+        remarks.append(f"it has stepped down from {cell.enforcement}, as too many recent outcomes are false")
+    stage = troubles[0][0] if troubles else "active"
+    earns = (
+        level for level, (merit, triggers) in _EARNS.items() if score.merit >= merit and score.triggers >= triggers
+    )
+    earned = next(earns, None) if stage == "active" and cell.check and enforcement == cell.enforcement else None
+    earned = earned if earned and _RANK(earned) > _RANK(cell.enforcement) else None
+    fitness, confidence = score.merit * cell.impact_weight, 0.5 ** (idle / HALF_LIFE)
+    return Vitals(cell, score, fitness, confidence, stage, enforcement, earned, tuple(remarks))
+
+
+def is_proven(vitals: Vitals) -> bool:
+    merit, triggers = _EARNS["mechanical"]
+    return vitals.stage == "active" and vitals.score.merit >= merit and vitals.score.triggers >= triggers
+
+
+def falsifier_of(cell: Cell) -> Falsifier | None:
+    """Return the falsification in a form that can be evaluated, if its words are one of the few that we know."""
+    if isinstance(cell.falsification, Falsifier):
+        return cell.falsification
+    text = " ".join(cell.falsification.lower().split())
+
+    def number(unit: str) -> int | None:
+        found = re.search(rf"{_COUNT}(?: [\w-]+){{0,2}}? (?:{unit})\b", text)
+        return (_NUMBERS.get(found[1]) or int(found[1]) or None) if found else None
+
+    changes = number("changes|prs|pull requests")
+    if changes and re.search(r"\bpass\w*\b.*\bfirst push", text) and not re.search(r"\b(?:not|fail)", text):
+        return Falsifier(first_push_passes=changes)
+    if _NO_VIOLATION.search(text) and (changes or number("days")):
+        return Falsifier(clean_changes=changes) if changes else Falsifier(quiet_days=number("days"))
+    return None
+
+
+def _falsified(cell: Cell, trials: Sequence[Trial], start: datetime, now: datetime) -> str | None:
+    """A rule that everyone obeys is retired only on terms that it has set itself."""
+    if not (terms := falsifier_of(cell)):
+        return None
+
+    def streak(holds: Callable[[Trial], bool]) -> int:
+        return len([*takewhile(lambda each: each.at >= start and holds(each), reversed(trials))])
+
+    def is_clean(trial: Trial) -> bool:
+        return not trial.violated and trial.outcome != "true"
+
+    if terms.clean_changes and streak(is_clean) >= terms.clean_changes:
+        return f"{terms.clean_changes} changes in scope in a row had no violation"
+    if terms.first_push_passes and streak(lambda each: each.passed_first) >= terms.first_push_passes:
+        return f"{terms.first_push_passes} changes in scope in a row passed on their first push"
+    quiet = now - max([start, *(each.at for each in trials if not is_clean(each))])
+    return (
+        f"it has not been violated for {quiet.days:,} days"
+        if quiet.days >= (terms.quiet_days or quiet.days + 1)
+        else None
+    )

@@ -1,0 +1,82 @@
+"""Hold a change to the base's rules, and the rules that it proposes to their own examples."""
+
+import re
+from collections.abc import Iterator
+
+from soma_action.analysis.policy import is_cell
+from soma_action.model.evidence import Outcome
+from soma_action.model.findings import Finding, Unmeasured
+from soma_action.rules.cells import CellError
+from soma_action.rules.evaluation import Result, Violation, evaluate
+from soma_action.rules.examples import faults_of
+from soma_action.rules.lifecycle import in_force
+from soma_action.rules.store import store_of, version_of
+from soma_action.system.commands import run_on
+from soma_action.verifiers.job import Job
+from soma_action.verifiers.rules.findings import faulty_cell, findings_of
+from soma_action.verifiers.rules.policy import policy_findings
+
+
+def enforce(job: Job) -> Outcome:
+    change, store = job.change, store_of(job.change.policy)
+    touched = {path for file in change.files for path in (file.base, file.head)}
+    unmeasured = [_unread(job, fault) for fault in store.faults if fault.path not in touched]
+    commands = (cell.check.run for cell in store.cells.values() if cell.check and cell.check.run)
+    scripts = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./-]+", command)}
+    findings = [*policy_findings(job, scripts), *_faulty_proposals(job)]
+    versions, silenced = {}, []
+    for result in evaluate(store.cells.values(), change):
+        cell = result.cell
+        if not (enforcement := in_force(cell, job.record().of_rule(cell))):
+            silenced.append(cell.id)
+            continue
+        if result.paths and cell.check and cell.check.run and not _run(job, cell.check.run, result):
+            unmeasured.append(Unmeasured(check="rules", path=cell.path, reason="its command runs only with the tests"))
+        versions[cell.id] = version_of(cell)
+        findings += findings_of(job, result, enforcement)
+        unmeasured += [
+            Unmeasured(
+                check="rules",
+                path=path or cell.path,
+                symbol=cell.id,
+                reason=reason,
+                whole_function=enforcement != "advisory",
+            )
+            for path, reason in result.unmeasured
+        ]
+    return Outcome(findings=tuple(findings), unmeasured=tuple(unmeasured), rules=versions, silenced=tuple(silenced))
+
+
+def _unread(job: Job, fault: CellError) -> Unmeasured:
+    """A rule that cannot be read is invalid configuration, except to the bot, which must judge every change."""
+    if job.has_work_tree:
+        raise fault
+    reason = f"a rule on the base is not valid ({fault.cause})"
+    return Unmeasured(check="rules", path=fault.path, line=fault.line, reason=reason, whole_function=True)
+
+
+def _run(job: Job, command: str, result: Result) -> bool:
+    """Return False if it may not be run: a command can load the project's code."""
+    paths = [path for path in result.paths if path in job.change.head.paths]
+    if paths and (not job.has_work_tree or "tests" in job.settings.skip):
+        return False
+    ending = run_on(command, paths, job.root, job.settings.test_timeout, job.python)
+    if ending.obstacle:
+        result.unmeasured.append((None, ending.obstacle))
+    elif ending.failed:
+        named = [path for path in paths if path in ending.output] or paths
+        result.violations.append(Violation(named[0], None, f"makes `{command}` fail", ending.output))
+    return True
+
+
+def _faulty_proposals(job: Job) -> Iterator[Finding]:
+    head = job.change.head
+    if not (proposed := {file.path for file in job.change.files if file.head in head.paths and is_cell(file.path)}):
+        return
+    store = store_of(head)
+    for fault in store.faults:
+        if fault.path in proposed or any(path in fault.cause for path in proposed):
+            yield faulty_cell(fault.path, fault.line, None, f"This rule is not valid: {fault.cause}.", fault.remedy)
+    for cell in (cell for cell in store.cells.values() if cell.path in proposed):
+        if faults := [*faults_of(cell, head.paths)]:
+            yield faulty_cell(cell.path, None, cell.id, " ".join(faults[:3]), "Mend the check or the example.")
