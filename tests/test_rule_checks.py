@@ -132,6 +132,12 @@ def test_a_function_may_not_grow_past_the_limit(path):
     assert [found(1, 2), found(2, 3), found(5, 6), found(6, 5), found(5, 5)] == [[], [1], [1], [], []]
 
 
+def test_a_folder_is_taken_out_of_a_scope_of_files():
+    found = change({}, dict.fromkeys(["a.py", "tests/a.py", "tests/kept.py", "a.txt"], "x"))
+    (result,) = evaluate([cell({"regex": "x"}, target_paths=["*.py", "!tests/", "kept.py"])], found)
+    assert result.paths == ["a.py", "tests/kept.py"]
+
+
 def test_a_long_function_may_be_renamed():
     body = "(a):\n    b = a\n    c = b\n    return c\n"
     assert lines({"max_function_lines": 3}, "a.py", f"def new{body}", f"def old{body}") == []
@@ -172,6 +178,11 @@ def test_an_import_is_forbidden_however_it_is_spelt(path, module, reaches, does_
     check = {"forbid_import": [module]}
     assert (lines(check, path, reaches), lines(check, path, does_not)) == ([1], [])
     assert lines(check, path, f"\n{reaches}\n", reaches) == []
+
+
+def test_a_name_that_is_added_to_an_import_of_several_lines_counts():
+    code = "from os import (\n    sep,\n{})\n"
+    assert lines({"forbid_import": "os.path"}, "a.py", code.format("    path as p,  # why\n"), code.format("")) == [1]
 
 
 def test_files_may_only_be_added_and_a_file_that_is_moved_in_is_all_new():

@@ -1,18 +1,25 @@
-"""Path patterns, as in .gitignore."""
+"""Path patterns, spelt as in .gitignore. The last that matches decides, so `!tests/` always takes a folder out."""
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 
-@cache
-def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Return a test for paths. Raise ValueError for a pattern that is none."""
+    tests = [*map(compiled, patterns)][::-1]
+    return lambda path: next((includes for search, includes in tests if search(path)), False)
+
+
+@cache
+def compiled(pattern: str) -> tuple[Callable[[str], object], bool]:
+    """Return a pattern's own test, and whether it takes paths in or out."""
     from pathspec import GitIgnoreSpec  # most runs match no pattern, and it is slow to import
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            return GitIgnoreSpec.from_lines(patterns).match_file
+            found = GitIgnoreSpec.from_lines([pattern], backend="simple").patterns
     except re.error as error:
         raise ValueError(error.msg) from None
+    return (found[0].regex.search, bool(found[0].include)) if found and found[0].regex else (lambda _: None, False)

@@ -1,10 +1,16 @@
 """Write new cells into the work tree."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from soma_action.analysis.change import Snapshot
+from soma_action.analysis.policy import is_cell
+from soma_action.analysis.source import Source
 from soma_action.model.errors import UserError
-from soma_action.model.rules import CELLS_FOLDER
+from soma_action.model.rules import CELLS_FOLDER, Cell
+from soma_action.rules.genesis.drafts import FOLDERS, essence, text_of
+from soma_action.rules.store import store_of
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 
@@ -34,3 +40,23 @@ def write_cell(root: Path, cell_id: str, folder: str, text: str) -> Path:
         remedy = f"Make {'/'.join(parts[:-1])} a folder that you can write."
         raise UserError(f"Cannot write {shown}: {error.strerror}.", remedy) from None
     return file
+
+
+def split_new(root: Path, cells: Sequence[Cell]) -> tuple[list[Cell], dict[str, str]]:
+    """Return the cells that the repository lacks, and for the id of each other one, the file that has it."""
+    # Not from git's list, since it may be told to ignore these files.
+    files = {file.relative_to(root).as_posix(): file for file in (root / CELLS_FOLDER).rglob("*") if file.is_file()}
+    try:
+        sources = {path: Source(path, file.read_bytes()) for path, file in files.items() if is_cell(path)}
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.", "Make it readable.") from None
+    present = store_of(Snapshot(frozenset(sources), sources.__getitem__)).whole().values()
+    by_id = {file.stem.lower(): path for path, file in files.items()} | {cell.id.lower(): cell.path for cell in present}
+    by_essence = {essence(cell): cell.path for cell in present}
+    had = {cell.id: path for cell in cells if (path := by_id.get(cell.id.lower()) or by_essence.get(essence(cell)))}
+    return [cell for cell in cells if cell.id not in had], had
+
+
+def write_cells(root: Path, cells: Sequence[Cell]) -> None:
+    for cell in cells:
+        write_cell(root, cell.id, FOLDERS[cell.type], text_of(cell))

@@ -48,9 +48,11 @@ class Edit:
         """The new lines, counted from 1. A line that has only moved, or been indented, is not new."""
         old, new = ([line.strip() for line in each.lines] for each in (self.before, self.after))
         had = Counter(old)
-        gained = Counter(new) - had
-        if all(not had[line] for line in gained):
-            return [number for number, line in enumerate(new, 1) if line in gained and line]
+        gained = {
+            line: more for line, number in Counter(new).items() if line and (more := number - had.get(line, 0)) > 0
+        }
+        if had.keys().isdisjoint(gained):
+            return [number for number, line in enumerate(new, 1) if line in gained]
         # Of equal lines, the new ones are those with new neighbours.
         above, below = set(zip(["", *old], old, strict=False)), set(zip(old, [*old[1:], ""], strict=True))
         padded = ["", *new, ""]
@@ -59,7 +61,7 @@ class Edit:
             return ((padded[number - 1], padded[number]) in above) + ((padded[number], padded[number + 1]) in below)
 
         found = []
-        for number in sorted((n for n, line in enumerate(new, 1) if line in gained and line), key=familiarity):
+        for number in sorted((n for n, line in enumerate(new, 1) if line in gained), key=familiarity):
             if gained[padded[number]] > 0:
                 gained[padded[number]] -= 1
                 found.append(number)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from soma_action.analysis.change import Change, FileChange
-from soma_action.analysis.patterns import matcher
+from soma_action.analysis.patterns import compiled, matcher
 from soma_action.model.rules import Cell, RuleCheck
 from soma_action.rules import regexes, syntax
 from soma_action.rules.edits import Edit, Text
@@ -55,11 +55,12 @@ def changed_paths(change: Change, patterns: tuple[str, ...]) -> list[str]:
 
 
 class _Judge:
-    """Many rules share a scope, so what depends only on that is worked out once."""
+    """Many rules have the same changed paths in scope, so what depends only on that is worked out once."""
 
     def __init__(self, change: Change) -> None:
         self._change = change
-        self._paths = cache(lambda patterns: changed_paths(change, patterns))
+        self._changed = {path for file in change.files for path in (file.base, file.head) if path}
+        self._paths, self._matches = cache(self._paths_in), cache(lambda test: {*filter(test, self._changed)})
         self._edits, self._lines, self._edit = cache(self._edits_in), cache(self._added_lines), cache(self._edit_of)
         self._by_head = {file.head: file for file in change.files if file.head in change.head.paths}
 
@@ -68,13 +69,19 @@ class _Judge:
         gated = [path for gate in cell.gates if gate.paths for path in self._paths(gate.paths)]
         if not self._paths(scope) and not gated:
             return None
-        result = Result(cell, self._paths(scope))
+        result = Result(cell, [*self._paths(scope)])
         if cell.check and result.paths:
             result.violations += self._of_paths(cell.check, result.paths)
-            found = self._of_code(cell.check, scope, result.unmeasured)
+            found = self._of_code(cell.check, self._paths(scope), result.unmeasured)
             places = {(edit.path, line): (edit, line, what) for edit, line, what in found}
             result.violations += [_placed(cell, *places[place]) for place in sorted(places)]
         return result
+
+    def _paths_in(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        found: set[str] = set()
+        for test, includes in map(compiled, patterns):
+            found = found | self._matches(test) if includes else found - self._matches(test)
+        return tuple(sorted(found))
 
     def _of_paths(self, check: RuleCheck, paths: list[str]) -> Iterator[Violation]:
         if check.requires_change and not self._paths(check.requires_change):
@@ -113,8 +120,8 @@ class _Judge:
 
     def _edits_in(self, scope: tuple[str, ...]) -> tuple[list[tuple[Edit, str | None]], list[str]]:
         """Return the text files with their languages, and those that are too large. One that is moved in is all new."""
-        paths = set(self._paths(scope))
-        files = (file for path in self._paths(scope) if (file := self._by_head.get(path)))
+        paths = set(scope)
+        files = (file for path in scope if (file := self._by_head.get(path)))
         edits = [self._edit(file if file.base in paths else FileChange(None, file.head)) for file in files]
         texts = [
             (each, language)

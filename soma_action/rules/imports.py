@@ -21,15 +21,16 @@ _LOADS = re.compile(
 _KEYWORDS = re.compile(
     r"^(?:(?:pub(?:\(.*?\))?|global|import|using|use|static|extern|crate|qualified|alias|require|function|const)\s+)+"
 )
+_IMPORT_LINE = re.compile(
+    r"""import|^\s*(?:name=)?(?:["']?[\w.]+["']?(?: as \w+)?\s*(?:,\s*|(?=[)#\\]|$)))+(?:[)#\\]|$)"""
+)
 _SUFFIX = re.compile(r"(?<=\w)\.(?:[cm]?[jt]sx?|py|rb|dart|sol|css)$")
 
 
 def new_imports(forbidden: tuple[str, ...], edit: Edit, language: str) -> Iterator[tuple[int, str]]:
     """Yield each line that imports one of the modules, or something inside it, which the file did not import before."""
     banned = {name: _segments(name) for name in forbidden}
-    if language == "python" and not any(
-        {*parts[-1:]} <= edit.after.words or parts[-1] in edit.path for parts in banned.values() if parts
-    ):
+    if language == "python" and not (_adds_an_import(edit) and any(_may_name(edit, each) for each in banned.values())):
         return
     had: set[Module] | None = None
     found = _imports(edit.after, language)
@@ -40,13 +41,25 @@ def new_imports(forbidden: tuple[str, ...], edit: Edit, language: str) -> Iterat
                 yield line, name
 
 
+@lru_cache(maxsize=1024)
+def _adds_an_import(edit: Edit) -> bool:
+    """Most edits add no line that could be part of one, and then the file need not be parsed."""
+    return any(_IMPORT_LINE.search(edit.after.lines[line - 1]) for line in edit.added)
+
+
+def _may_name(edit: Edit, module: Module) -> bool:
+    return all(part in edit.after.words or part in edit.path for part in module)
+
+
 def _through_parents(found: list[tuple[int, Module]], edit: Edit) -> Iterator[tuple[int, Module]]:
     """A use of `os.path` counts as an import of it if `import os` is new. Uses have negative lines."""
+    added = set(edit.added)
+    new = {module: line for line, module in found if line in added}
     for line, module in found:
         if line > 0:
             yield line, module
-        elif parents := [at for at, each in found if at > 0 and each == module[:-1] and at in edit.added]:
-            yield parents[0], module
+        elif module[:-1] in new:
+            yield new[module[:-1]], module
 
 
 @cache

@@ -1,10 +1,12 @@
 """Commits read from a server's repository as objects alone. Nothing is checked out, so nothing in them can run."""
 
+import posixpath
 import re
 from functools import cache
 from pathlib import Path
 
 from soma_action.analysis.change import Change, Snapshot
+from soma_action.analysis.policy import is_cell
 from soma_action.analysis.source import Source
 from soma_action.model.errors import UserError
 from soma_action.system.git import Git, GitError
@@ -28,6 +30,7 @@ class Remote:
     def __init__(self, git: Git) -> None:
         self._git = git
         self._blobs: dict[str, bytes] = {}
+        self._changed: set[str] = set()
         self.tip, self.snapshot, self.change = cache(self._tip), cache(self._snapshot), cache(self._change)
         self._source = cache(Source)
 
@@ -40,6 +43,7 @@ class Remote:
         self._fetch(onto, head)
         base = deepened_to_base(self._git, onto, head, _DEPTH)
         files = tuple(differences(self._git, base, head)[0])
+        self._changed |= {path for file in files for path in (file.base, file.head) if path}
         return Change(
             base_commit=base, head_commit=head, base=self.snapshot(base), head=self.snapshot(head), files=files
         )
@@ -56,8 +60,10 @@ class Remote:
 
         def source(path: str) -> Source:
             if blobs[path] not in self._blobs:
-                # Whatever reads one Python file soon searches them all.
-                paths = [each for each in blobs if each.endswith(".py")] if path.endswith(".py") else [path]
+                # Whatever reads one Python file soon searches them all, and other files go by their like.
+                suffix = posixpath.splitext(path)[1]
+                near = blobs if suffix == ".py" else {path, *self._changed, *filter(is_cell, blobs)} & blobs.keys()
+                paths = [each for each in near if posixpath.splitext(each)[1] == suffix]
                 self._blobs |= self._git.blobs({blobs[each] for each in paths} - self._blobs.keys())
             return self._source(path, self._blobs[blobs[path]])
 

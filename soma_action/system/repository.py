@@ -35,14 +35,14 @@ def read_change(root: Path, base: str | None) -> Change:
     head_side = _on_disk(root, {*git.fields("ls-files", "-z"), *untracked})
 
     @cache
-    def python_blobs() -> dict[str, bytes]:
-        return git.blobs(blob for path, blob in base_blobs.items() if path.endswith(".py"))
+    def blobs_like(suffix: str) -> dict[str, bytes]:
+        return git.blobs(blob for path, blob in base_blobs.items() if os.path.splitext(path)[1] == suffix)
 
     @cache
     def base_source(path: str) -> Source:
         if not (blob := base_blobs.get(path)):
             return head_side.source(path)
-        return Source(path, (python_blobs() if path.endswith(".py") else git.blobs([blob]))[blob])
+        return Source(path, blobs_like(os.path.splitext(path)[1])[blob])
 
     touched = {*untracked, *(file.head for file in files)}
     base_side = Snapshot(frozenset(base_blobs).union(head_side.paths - touched), base_source)

@@ -34,7 +34,10 @@ def check(job: Job, limits: Sequence[Limit], account: Account) -> None:
     judged = {each.id: each for each in outcome.mutants}
     candidates = [each for each in mutation.prepare(job) if each.id in judged]
     for limit in limits:
-        for logic, edges in _boundaries(job, limit.value, candidates).items():
+        # A function's comparison comes before the constant that it reads, and one finding says enough.
+        for logic, edges in sorted(
+            _boundaries(job, limit.value, candidates).items(), key=lambda pair: not pair[0].is_function
+        ):
             duty = Duty("boundary_violation", logic.symbol, limit.words)
             found = {each: judged[each.id] for each in edges}
             if all(each.status != "survived" for each in found.values()):
@@ -49,7 +52,8 @@ def check(job: Job, limits: Sequence[Limit], account: Account) -> None:
                     reproduce=job.command("replay", loose.id),
                     detail=small_diff(loose.source, loose.edit),
                 )
-            elif reason := next((each.reason for each in found.values() if each.status == "skipped"), None):
+                break
+            if reason := next((each.reason for each in found.values() if each.status == "skipped"), None):
                 account.out_of_reach(duty, reason)
             else:
                 killed = (Citation(kind="mutant", name=each.id) for each in edges if judged[each.id].status == "killed")
