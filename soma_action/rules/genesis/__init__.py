@@ -1,0 +1,1 @@
+"""Propose rules from what a repository already does."""

@@ -1,0 +1,1 @@
+"""Turn the lines of AGENTS.md and its like into rules."""
