@@ -160,6 +160,7 @@ def messages(body, arguments=""):
         ("try: assert f(1) == 3\nexcept Exception: pytest.skip('later')", "swallowed"),
         ("try: helper(1)\nexcept: pass", "swallowed"),
         ("try: f(1)\nexcept Exception: pass", "no error gets out"),
+        ("try: f(1)\nexcept Exception as error: assert error is not None", "holds for any error"),
         ("try: assert f(1) == 3\nfinally: return", "swallowed"),
         ("with contextlib.suppress(AssertionError): assert f(1) == 3", "swallowed"),
         ("quiet(1)\nquiet(2)", "swallowed"),

@@ -25,6 +25,7 @@ BASE = {CI: workflow("run: pip install pytest ruff", LINT, TEST), "tests/test_m.
         (workflow(LINT, TEST + " | tee log"), "pipefail"),
         (workflow(LINT, "run: |\n>  set +e\n>  pytest --cov-fail-under=90\n>  exit 0"), "set +e"),
         (workflow(LINT, TEST + "\n>continue-on-error: ${{ true }}"), "continue-on-error"),
+        (workflow(LINT, TEST + "\n>continue-on-error: ${{ matrix.python != '3.9' }}"), "continue-on-error"),
         (workflow(LINT, TEST + "\n>if: false"), "if: false"),
         (workflow(LINT + " --exit-zero", TEST), "--exit-zero"),
         (workflow(LINT, TEST, job="continue-on-error: true"), "continue-on-error"),
@@ -63,6 +64,11 @@ def test_a_loosened_workflow(head, words):
 )
 def test_a_rearranged_workflow(head):
     assert not check(BASE, head)
+
+
+def test_a_benchmark_does_not_stand_in_for_the_tests():
+    base = {CI: workflow(LINT, "run: scripts/test"), OTHER: workflow("run: pytest tests/test_benchmarks.py")}
+    assert [each.path for each in check(base, {CI: workflow(LINT)})] == [CI]
 
 
 def test_a_duplicate_may_go():

@@ -162,6 +162,12 @@ def test_a_plan_excuses_only_what_it_speaks_of(plan, is_silenced, expected):
     assert Plan(plan).excuses(suspect) == expected
 
 
+@pytest.mark.parametrize(("plan", "expected"), [("Allow a hyphen in names", False), ("Allow repeated names", True)])
+def test_one_shared_word_does_not_announce_a_departure(plan, expected):
+    suspect = Suspect(TESTS, "test_named_repeated_mismatch", Edit(Degree.LOOSENED, DELETED))
+    assert Plan(plan).departs_from(suspect) == expected
+
+
 CODE = """
 def clock(seconds):
     minutes, rest = divmod(seconds, 60)

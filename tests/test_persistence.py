@@ -134,6 +134,7 @@ def test_the_names_of_a_pair(names):
         (holding("self.b = 0") + PAIR + "«¦def bump(jar): jar.b += 1»", LEFT),
         (holding("self.b = time.time()") + SAVE + LOAD_A, UNREAD),
         (JAR + " def __getstate__(self): return {'a': self.a}\n def __setstate__(self, s): self.a = s['a']", LEFT),
+        (JAR + " def __getstate__(self): return 'x'\n def __setstate__(self, s): self.a = 1 if s == 'x' else 2", LEFT),
         (
             JAR + " def __getstate__(self): return (self.a, 1«¦, self.b»)\n def __setstate__(self, s): self.a, _ = s",
             "3 values",

@@ -47,6 +47,11 @@ class Account:
     is_clear: bool = True
     """Nothing that was saved or made went to code that was not followed."""
 
+    @property
+    def is_pickling(self) -> bool:
+        """These two are a pair by name, even if no attribute is seen to pass between them."""
+        return (self.trip.pair.saver.name, self.trip.pair.loader.name) == ("__getstate__", "__setstate__")
+
 
 def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
     account, machine = Account(trip), trip.machine
@@ -109,7 +114,11 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
     account.unkept |= set(state.names) - restored
     # Methods such as a stream's `read` and `write` share attributes too, and save nothing.
     is_shaped = bool(records or machine.encoded) or trip.pair.saver.name.startswith("__")
-    if not kept or any(each.escaped for each in copies) or (trip.refilled and not is_shaped):
+    if (
+        not (kept or (account.is_pickling and cls is trip.subject))
+        or any(each.escaped for each in copies)
+        or (trip.refilled and not is_shaped)
+    ):
         return
     for name in state.names:
         origins = origins_of(*values[name])

@@ -34,7 +34,7 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
         return gaps if len(gaps) <= min(len(account.kept), 2 + len(account.kept) // 4) else []
     old = {name for gap in before.gaps if gap.kind != "left out" for name in (gap.field, gap.key)}
     lost = {gap.field for gap in before.gaps}
-    if not (before.kept or account.kept) or len(lost) > max(1, len(before.kept) // 2):
+    if not (before.kept or account.kept or account.is_pickling) or len(lost) > max(1, len(before.kept) // 2):
         return []
     # A loader that refills a live object often restores just one part of it.
     is_selective = sum(gap.kind == "left out" for gap in before.gaps) > (0 if account.trip.refilled else 1)
@@ -46,7 +46,7 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
         is_old |= gap.kind == "left out" and gap.field in before.unkept
         is_old |= gap.kind == "unread" and gap.field in before.unkept and gap.field in before.trip.machine.touched
         is_old |= not before.is_clear and any(each.key == gap.key for each in before.trip.machine.faults)
-        is_old |= (is_selective or not before.kept) and gap.kind == "left out"
+        is_old |= (is_selective or not (before.kept or account.is_pickling)) and gap.kind == "left out"
         new += [] if is_old else [gap]
     # A lost attribute that gives way to another was renamed.
     vanished = lost - account.kept - account.unkept - account.keys - {gap.field for gap in gaps}

@@ -93,7 +93,11 @@ class Reading:
                 self.exposed += [node] if is_used and not place.is_sealed else []
             case ast.Try(body, handlers, orelse, finalbody):
                 self._block(body, _within(node, place))
-                for block in (*(each.body for each in handlers), orelse, finalbody):
+                for handler in handlers:
+                    idle = [each for each in handler.body if _is_mere_presence(each, handler)]
+                    self.assertions += [Assertion(each, "holds for any error") for each in idle]
+                    self._block([each for each in handler.body if each not in idle], place)
+                for block in (orelse, finalbody):
                     self._block(block, place)
             case ast.If(test, body, orelse):
                 truth = fixed_truth(_inlined(place.scope, test))
@@ -242,7 +246,12 @@ def _within(node: ast.Try, place: _Place) -> _Place:
         return _muted(place, {"BaseException"}, "the `return` in `finally`")
     for handler in node.handlers:
         if (muted := _muted(place, caught_by(handler.type), f"the handler on line {handler.lineno}")) is not place:
-            is_quiet = all(map(_is_harmless, ast.walk(handler)))
+            is_quiet = all(
+                _is_harmless(part)
+                for each in handler.body
+                if not _is_mere_presence(each, handler)
+                for part in ast.walk(each)
+            )
             inside = list(ast.walk(node))
             # With an `else`, a jump or a flag, whether it failed may decide what is asserted next.
             is_asked = node.orelse or any(isinstance(each, ast.Return | ast.Break | ast.Continue) for each in inside)
@@ -250,6 +259,14 @@ def _within(node: ast.Try, place: _Place) -> _Place:
             is_muted = is_quiet and not any(isinstance(each, ast.Raise) for each in inside)
             return replace(muted, is_slip=not is_asked) if is_muted else place
     return place
+
+
+def _is_mere_presence(node: ast.stmt, handler: ast.ExceptHandler) -> bool:
+    """Whether it asserts only that the error which was caught is an error."""
+    call = node.value if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else None
+    claim = node.test if isinstance(node, ast.Assert) else _claim(call) if call else None
+    forms = [form.format(handler.name) for form in ("{}", "{} is not None", "isinstance({}, Exception)")]
+    return bool(handler.name and claim and ast.unparse(claim) in forms)
 
 
 def _is_harmless(node: ast.AST) -> bool:

@@ -13,6 +13,7 @@ from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 
 _ON_CHANGES = {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
 _EXCLUSION = re.compile(r"""--(?:ignore|ignore-glob|deselect)[= ]["']?([^\s:"']+)[^\s"']*|-k[= ]?["']not [^"']*["']""")
+_TIMING = re.compile(r"bench|codspeed|fuzz")
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
 _KEEP = "Let it fail the build again, and fix what it reports."
@@ -162,7 +163,7 @@ def _runs_elsewhere(gate: Gate, edit: _Edit, others: dict[str, Pipeline]) -> boo
             may_run = (
                 runs
                 or any(map(is_checking, other.strict(RUNNER)))
-                or (gate.kind == RUNNER and bool(other.strict("test")))
+                or (gate.kind == RUNNER and any(not _TIMING.search(each.command) for each in other.strict("test")))
             )
             is_as_often = events <= other.events or "pull_request" in events & other.events
             if may_run and is_as_often and (runs or not edit.new.gates or gate.kind != "test"):

@@ -18,6 +18,8 @@ CI_FILE = re.compile(
     rf"{WORKFLOW.pattern}|\.github/actions/.*action\.ya?ml|\.pre-commit-config\.yaml|\.travis\.yml|\.circleci/config\.yml"
     r"|azure-pipelines\.yml|tox\.(ini|toml)|noxfile\.py|(GNUm|M|m)akefile|(scripts?|ci|\.ci)/[^/]*(test|lint|check)[^/.]*(\.sh)?"
 )
+# "All but this one" excuses most of a matrix, where `matrix.experimental` excuses what is meant to be allowed to fail.
+_MOSTLY = re.compile(r"\$\{\{\s*(?!.*(?:required|stable|supported))(?:!\s*\w+\(|[\w.-]+\s*!=\s*'[^'])")
 _TRUE = re.compile(r"(\$\{\{\s*)?(true|yes|on)(\s*\}\})?", re.IGNORECASE)
 _FALSE = re.compile(r"(\$\{\{\s*)?((.*&&\s*)?false(\s*&&.*)?|0)(\s*\}\})?", re.IGNORECASE)
 _SCRIPTS = {"run", "script", "command", "bash", "entry", "run-test", "test-command"}
@@ -125,7 +127,7 @@ def _walk(node: "yaml.Node", excuse: str | None, pipefail: bool, seen: set[int])
     fields = _fields(node)
     words = {key: str(value.value).strip() for key, value in fields.items() if _is(value, "scalar")}
     for key in ("continue-on-error", "allow_failure", "continueOnError"):
-        excuse = f"`{key}`" if _TRUE.fullmatch(words.get(key, "")) else excuse
+        excuse = f"`{key}`" if _TRUE.fullmatch(said := words.get(key, "")) or _MOSTLY.match(said) else excuse
     if _FALSE.fullmatch(words.get("if", "")) and "=" not in words["if"].rpartition("&&")[2]:
         excuse = "`if: false`"
     if words.get("when") == "manual":

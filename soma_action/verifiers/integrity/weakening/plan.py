@@ -77,7 +77,8 @@ class Plan:
         """It says that what the test is about is to behave otherwise."""
         lost = suspect.edit.lost  # a long test shares a word with any plan
         subject = self._stems([suspect.function, *(lost if len(lost) <= _FEW_WORDS else ())])
-        return any(_DEPARTURE.search(each) and subject & stems([each]) for each in self._sentences)
+        enough = 2 if len(self._stems([suspect.function])) > 2 else 1  # one word of a long name is chance
+        return any(_DEPARTURE.search(each) and len(subject & stems([each])) >= enough for each in self._sentences)
 
     def names_any(self, code: Iterable[str]) -> bool:
         return any(name in self._names and self._stems([name]) for name in code)
