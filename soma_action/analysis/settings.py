@@ -9,7 +9,7 @@ import msgspec
 from soma_action.analysis.change import Change, Snapshot
 from soma_action.analysis.patterns import matcher
 from soma_action.model.errors import UserError
-from soma_action.model.settings import SETTINGS_PATH, Settings, VotingShard
+from soma_action.model.settings import SETTINGS_PATH, Owner, Settings, VotingShard
 
 if TYPE_CHECKING:
     import yaml
@@ -17,9 +17,21 @@ if TYPE_CHECKING:
     Node = yaml.ScalarNode | yaml.SequenceNode | yaml.MappingNode
 
 MAX_BYTES = 100_000
-MAX_VOTING_SHARDS = 200
-_LISTS = ("skip", "exclude", "pytest_args", "paths", "voters")
-_CASELESS = ("skip", "mutants", "voters")
+MAX_RECORDS = 200
+_LISTS = (
+    "skip",
+    "exclude",
+    "pytest_args",
+    "paths",
+    "voters",
+    "tools",
+    "allow_paths",
+    "deny_paths",
+    "allow_tools",
+    "deny_tools",
+)
+_CASELESS = ("skip", "mutants", "voters", "name")
+_RECORDS: dict[str, type[msgspec.Struct]] = {"shards": VotingShard, "owners": Owner}
 _VOTER = re.compile(r"[\w-]+(/[\w.-]+)?", re.ASCII)
 
 
@@ -69,7 +81,11 @@ def _document(data: bytes) -> "Node | None":
 
 def _fields(node: "Node", kind: type[msgspec.Struct]) -> dict[str, Any]:
     if node.id != "mapping":
-        what = "it" if kind is Settings else f"line {node.start_mark.line + 1}: a shard"
+        what = (
+            "it"
+            if kind is Settings
+            else f"line {node.start_mark.line + 1}: {'an owner' if kind is Owner else 'a shard'}"
+        )
         raise _invalid(f"{what} is not a list of `name: value` lines")
     values: dict[str, Any] = {}
     for name, value in node.value:
@@ -80,15 +96,15 @@ def _fields(node: "Node", kind: type[msgspec.Struct]) -> dict[str, Any]:
             raise _invalid(f"there is no setting `{_text(name)}`", hint)
         if key in values:
             raise _invalid(f"`{key}` is set twice", "Keep one of them.")
-        values[key] = _shards(value) if key == "shards" else _as_meant(key, _plain(value))
+        values[key] = _records(key, value) if key in _RECORDS else _as_meant(key, _plain(value))
     return {key: value for key, value in values.items() if value != ""}
 
 
-def _shards(node: "Node") -> list[dict[str, Any]]:
-    shards = node.value if node.id == "sequence" else [node] if node.value else []
-    if len(shards) > MAX_VOTING_SHARDS:
-        raise _invalid(f"it has more than {MAX_VOTING_SHARDS} shards", "Join some, or use CODEOWNERS.")
-    return [_fields(each, VotingShard) for each in shards]
+def _records(key: str, node: "Node") -> list[dict[str, Any]]:
+    records = node.value if node.id == "sequence" else [node] if node.value else []
+    if len(records) > MAX_RECORDS:
+        raise _invalid(f"it has more than {MAX_RECORDS} {key}", "Join some.")
+    return [_fields(each, _RECORDS[key]) for each in records]
 
 
 def _plain(node: "Node") -> str | list[str]:
@@ -114,7 +130,7 @@ def _as_meant(key: str, value: str | list[str]) -> Any:
 def _item(key: str, text: str) -> str:
     if key == "voters" and not _VOTER.fullmatch(text := text.removeprefix("@")):
         raise _invalid(f"the voter `{text}` is no login", "Name a login, an `org/team` or `CODEOWNERS`.")
-    if key in ("paths", "exclude"):
+    if key.endswith("paths") or key == "exclude":
         try:
             matcher((text,))
         except ValueError:

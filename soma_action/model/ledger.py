@@ -88,6 +88,14 @@ class Dismissals(_Event, frozen=True, kw_only=True, tag="dismissals"):
     digests: tuple[str, ...]
 
 
+class Enactment(_Event, frozen=True, kw_only=True, tag="enactment"):
+    """A commit of the default branch that changed `.soma/`. Its `pull` is 0 if it came from none that was ratified."""
+
+    commit: str
+    paths: tuple[str, ...]
+    ratified: bool
+
+
 class Said(_Event, frozen=True, kw_only=True):
     """What became of one command."""
 
@@ -116,6 +124,10 @@ class Vote(Said, frozen=True, kw_only=True, tag="vote"):
 
 class Veto(Said, frozen=True, kw_only=True, tag="veto"):
     pass
+
+
+class Objection(Said, frozen=True, kw_only=True, tag="objection"):
+    """Anyone's word against a proposal. It is shown, and holds nothing up."""
 
 
 class Withdrawal(Said, frozen=True, kw_only=True, tag="withdrawal"):
@@ -182,6 +194,8 @@ Event = (
     | Closed
     | Judged
     | Dismissals
+    | Enactment
+    | Objection
     | Vote
     | Veto
     | Withdrawal

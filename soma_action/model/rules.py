@@ -9,6 +9,8 @@ from soma_action.model.findings import Level
 
 CELLS_FOLDER = ".soma/cells/"
 INHERITED_FOLDER = f"{CELLS_FOLDER}inherited/"
+ARCHIVE_FOLDER = ".soma/archive/"
+AMENDMENTS_FOLDER = ".soma/amendments/"
 
 CellType = Literal["vacuole", "wall", "membrane", "chloroplast", "plasmodesma", "gate"]
 Enforcement = Literal["advisory", "mechanical", "gate"]
@@ -79,6 +81,11 @@ class Cell(Struct, frozen=True, kw_only=True):
     expiry_days: Count | None = None
     expiry_sessions: Count | None = None
     created: date | None = None
+    owner: str = ""
+    """The login or name of the person or agent who answers for it."""
+    rationale: str = ""
+    tools: tuple[str, ...] = ()
+    """The programs or agent tools that it bears on, besides those that its commands name."""
 
     path: str = ""
     body: str = ""

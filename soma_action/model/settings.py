@@ -14,6 +14,16 @@ CODE_OWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Seconds = Annotated[float, Meta(gt=0)]
 Quorum = Annotated[int, Meta(ge=1, le=100)]
+Hours = Annotated[float, Meta(ge=0, le=10_000)]
+Patterns = tuple[str, ...]
+
+
+class Owner(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The most that one owner's rules may cover. What is left out is not limited."""
+
+    name: str
+    paths: Patterns = ()
+    tools: tuple[str, ...] = ()
 
 
 class VotingShard(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -22,6 +32,8 @@ class VotingShard(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     paths: Annotated[tuple[str, ...], Meta(min_length=1)]
     quorum: Quorum | None = None
     voters: tuple[str, ...] = ()
+    window_hours: Hours | None = None
+    window_comments: Quorum | None = None
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -42,3 +54,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     voters: tuple[str, ...] = ()
     """Logins, `org/team` names and `codeowners`. None means everyone with write permission."""
     shards: tuple[VotingShard, ...] = ()
+    window_hours: Hours | None = None
+    window_comments: Quorum | None = None
+    """How long a proposal is open to objection: whichever is set and comes first, or else 24 hours."""
+    allow_paths: Patterns = ()
+    deny_paths: Patterns = ()
+    allow_tools: tuple[str, ...] = ()
+    deny_tools: tuple[str, ...] = ()
+    """With the three above and `owners`, the bounds of what a rule may be proposed for."""
+    owners: tuple[Owner, ...] = ()

@@ -28,6 +28,10 @@ def _what(event: ledger.Event) -> str:
             return f"{event.by}: {event.choice} {count(event.digests, 'finding')} of {event.head[:7]}{capacity}"
         case ledger.Dismissals():
             return f"{count(event.digests, 'finding')} dismissed with a quorum"
+        case ledger.Enactment():
+            return f"{event.commit[:7]} changed {', '.join(event.paths[:3])}{' without ratification' * (not event.ratified)}"
+        case ledger.Objection():
+            return f"{event.by}: object"
         case ledger.Veto():
             return f"{event.by}: veto"
         case ledger.Withdrawal():

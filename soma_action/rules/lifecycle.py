@@ -90,7 +90,7 @@ def vitals_of(cell: Cell, record: Record, now: datetime, born: datetime | None =
         troubles.append(("dead", f"{score.false} of its {score.true + score.false} outcomes are false"))
     if met := _falsified(cell, trials, start, now):
         troubles.append(("falsified", met))
-    if idle >= HALF_LIFE:
+    if idle >= HALF_LIFE and enforcement:  # a dead rule is in no change's scope
         is_over = idle.days >= (cell.expiry_days or idle.days + 1) or pulls >= (cell.expiry_sessions or pulls + 1)
         idleness = f"no change has come under it for {idle.days:,} days and {pulls:,} pull requests"
         troubles.append(("expired" if is_over else "dormant", idleness))
