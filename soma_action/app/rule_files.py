@@ -1,7 +1,8 @@
-"""Write new cells into the work tree."""
+"""Write cells and their records into the work tree."""
 
 import re
-from collections.abc import Sequence
+import shutil
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from soma_action.analysis.change import Snapshot
@@ -25,12 +26,7 @@ def write_cell(root: Path, cell_id: str, folder: str, text: str) -> Path:
     parts = [*CELLS_FOLDER.strip("/").split("/"), *inner, f"{cell_id}.md"]
     file, shown, data = root.joinpath(*parts), "/".join(parts), text.encode(errors="replace")
     try:
-        for depth in range(1, len(parts) + 1):
-            if root.joinpath(*parts[:depth]).is_symlink():
-                link = "/".join(parts[:depth])
-                raise UserError(
-                    f"Cannot write {shown}: {link} is a link.", "Soma reads no rule through one. Remove it."
-                )
+        _refuse_links(root, shown)
         if file.exists():
             raise UserError(f"{shown} is there already.", "Edit that file, or choose another id.")
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -40,6 +36,42 @@ def write_cell(root: Path, cell_id: str, folder: str, text: str) -> Path:
         remedy = f"Make {'/'.join(parts[:-1])} a folder that you can write."
         raise UserError(f"Cannot write {shown}: {error.strerror}.", remedy) from None
     return file
+
+
+def write_files(root: Path, files: Mapping[str, bytes | None], replacing: Collection[str]) -> None:
+    """Write these, and delete those that are None. No file is touched that is there and not in `replacing`."""
+    path = ""
+    try:
+        for path in files:
+            _refuse_links(root, path)
+            if path not in replacing and (root / path).exists():
+                raise UserError(f"{path} is there already.", "Move it away, or stop git from ignoring it.")
+        # New files come first and deletions last, so that a failure on the way loses nothing.
+        for path, data in sorted(files.items(), key=lambda each: (each[1] is None, each[0] in replacing)):
+            if data is None:
+                (root / path).unlink(missing_ok=True)
+            else:
+                _replace(root / path, data)
+    except OSError as error:
+        remedy = f"Make {path.rpartition('/')[0]} a folder that you can write."
+        raise UserError(f"Cannot write {path}: {error.strerror}.", remedy) from None
+
+
+def _replace(file: Path, data: bytes) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    spare = file.with_name(f".{file.name}.new")
+    spare.unlink(missing_ok=True)
+    spare.write_bytes(data)
+    if file.exists():
+        shutil.copymode(file, spare)
+    spare.replace(file)
+
+
+def _refuse_links(root: Path, path: str) -> None:
+    parts = path.split("/")
+    for link in ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1)):
+        if (root / link).is_symlink():
+            raise UserError(f"Cannot write {path}: {link} is a link.", "Soma reads no rule through one. Remove it.")
 
 
 def split_new(root: Path, cells: Sequence[Cell]) -> tuple[list[Cell], dict[str, str]]:

@@ -1,6 +1,6 @@
 """How the work tree's rules stand, by the ledger as this clone last fetched it, and by git."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from soma_action.analysis.chain import Chain
 from soma_action.analysis.change import Snapshot
 from soma_action.analysis.patterns import matcher
 from soma_action.arbiter.docket import dockets
+from soma_action.model.ledger import Event
 from soma_action.model.rules import CELLS_FOLDER, Cell
 from soma_action.rules.lifecycle import Vitals, vitals_of
 from soma_action.rules.record import Record
@@ -20,17 +21,34 @@ _MUCH, _LEAST_LINES = 0.5, 20
 
 def fetched_record(root: Path) -> Record:
     """A damaged ledger says nothing, so every rule then stands as it is written."""
+    return Record(dockets(fetched_events(root)[0]).values())
+
+
+def fetched_events(root: Path) -> tuple[list[Event], str | None]:
+    """Return the ledger's events, or none and its damage."""
     git, chain = Git(root), Chain()
     if tip := git.commit(f"refs/remotes/origin/{BRANCH}"):
         for data in LedgerBranch(git, shallow=False).segments(tip):
             chain.read(data)
-    return Record(() if chain.damage([]) else dockets(chain.events).values())
+    damage = chain.damage([])
+    return [] if damage else chain.events, damage
 
 
 def scorecards(root: Path, tree: Snapshot, cells: Iterable[Cell], record: Record) -> list[Vitals]:
-    git, now = Git(root), datetime.now(UTC)
-    ratified = _last_commits(git)
-    churn = cache(lambda commit: _lines_changed(git, commit))
+    return scorecards_at(Git(root), "HEAD", tree, cells, record, datetime.now(UTC), _last_commits(Git(root)))
+
+
+def scorecards_at(
+    git: Git,
+    tip: str,
+    tree: Snapshot,
+    cells: Iterable[Cell],
+    record: Record,
+    now: datetime,
+    ratified: Mapping[str, tuple[str | None, datetime | None]],
+) -> list[Vitals]:
+    """`ratified` has, for each cell's path, the commit and the time at which it last was."""
+    churn = cache(lambda commit: _lines_changed(git, commit, tip))
     found = []
     for cell in cells:
         commit, born = ratified.get(cell.path, (None, now))
@@ -64,6 +82,6 @@ def _last_commits(git: Git) -> dict[str, tuple[str | None, datetime]]:
     return found
 
 
-def _lines_changed(git: Git, commit: str) -> dict[str, int]:
-    rows = (row.split("\t", 2) for row in git.fields("diff-tree", "-r", "--numstat", "-z", commit, "HEAD"))
+def _lines_changed(git: Git, commit: str, tip: str) -> dict[str, int]:
+    rows = (row.split("\t", 2) for row in git.fields("diff-tree", "-r", "--numstat", "-z", commit, tip))
     return {path: max(int(added), int(removed)) for added, removed, path in rows if added != "-"}
