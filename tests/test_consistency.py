@@ -123,6 +123,7 @@ def broken(old, new, **settings):
         ("secrets/new/*.txt", "secrets/", True, True),
         ("s*s/x.txt", "/secrets/", True, False),
         ("**/flows/*.yml", ".github/", True, False),
+        ("**/b/*, !/b/", "*.pem", True, False),
         ("new/a_*", "new/*_b", True, False),
         ("new/[abcd]/", "new/[acd]/", True, False),
         ("new/, !**/example*", "new/", True, True),
@@ -166,6 +167,7 @@ def test_the_programs_of_a_command(command, names):
         (None, {"tools": ["Bash"]}, {"deny_tools": ("bash",)}, ["deny_tools"]),
         (None, {"check": {"run": "ruff && mypy"}}, {"allow_tools": ("ruff",)}, ["allow_tools"]),
         (None, OWNED, {}, []),
+        (None, {"target_paths": ["**/a/" * 29]}, {"deny_paths": ("/b/",)}, ["length"]),
         (None, {"target_paths": ["x" * 151]}, {}, ["length"]),
         (OWNED, None, {}, []),
         (OWNED, OWNED | {"target_paths": ["/src/", "new/"]}, {}, ["owners"]),
@@ -291,8 +293,8 @@ def model(monkeypatch):
 
 def test_the_threshold_parts_rewordings_from_neighbours(model):
     rule, same, other = (embeddings.embed(column) for column in zip(*SENTENCES, strict=True))
-    assert ((rule * same).sum(axis=1) >= embeddings.THRESHOLD).sum() >= 13
-    assert ((rule * other).sum(axis=1) >= embeddings.THRESHOLD).sum() <= 1
+    assert ((rule * same).sum(axis=1) >= embeddings.THRESHOLD).sum() >= 14
+    assert ((rule * other).sum(axis=1) >= embeddings.THRESHOLD).sum() == 0
 
 
 def test_a_near_duplicate_is_a_note_and_its_vectors_are_kept(tmp_path, model, monkeypatch):

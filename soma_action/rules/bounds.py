@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
-from itertools import islice, product
+from itertools import islice, product, zip_longest
 from typing import NamedTuple
 
 from soma_action.analysis.patterns import compiled, matcher
@@ -21,7 +21,7 @@ _CHARACTERS = "xZ_" + "".join(each for each in map(chr, range(33, 127)) if each 
 _TOKEN = re.compile(r"\*+|\[[!^]?\]?[^\]]*\]|\\?.")
 _MOST_SAMPLES = 40
 _LONGEST = 150
-"""Characters in a pattern that is compared with others."""
+_MOST_STARS = 8
 _KEYWORDS = {"!", "{", "}", "if", "then", "else", "elif", "fi", "do", "done", "while", "until", "esac", "time"}
 _BUILT_IN = {"[", "[[", ":", "case", "cd", "echo", "exit", "export", "false", "for", "read", "set", "test", "true"}
 _WRAPPERS = {"command", "env", "eval", "exec", "nice", "nohup", "npx", "sudo", "timeout", "uvx", "xargs"}
@@ -90,9 +90,9 @@ def breaches(amendment: Amendment, settings: Settings, tree: Tree) -> Iterator[B
     name, later = amendment.cell.id, "have a maintainer change `{}` in a pull request of its own first."
     said = set()
     is_bounded = settings.allow_paths or settings.deny_paths or settings.owners
-    if is_bounded and any(len(each) > _LONGEST for scope in scopes_of(new) for each in scope):
+    if is_bounded and any(_is_unwieldy(each) for scope in scopes_of(new) for each in scope):
         message = f"The rule `{name}` has a path pattern too long to be held against the bounds."
-        yield Breach("length", message, f"Shorten it to {_LONGEST} characters.")
+        yield Breach("length", message, f"Shorten it to {_LONGEST} characters and {_MOST_STARS} wildcards.")
     for cell in filter(None, (new, old)):
         for setting, what in _off_limits(cell, settings, tree):
             if setting not in said:
@@ -163,13 +163,18 @@ def _made_up(scope: Patterns, other: Patterns) -> list[str]:
     return [*filter(matcher(scope), dict.fromkeys(found))]
 
 
+def _is_unwieldy(pattern: str) -> bool:
+    """Each wildcard multiplies the time that the matcher can take on a made-up path."""
+    return len(pattern) > _LONGEST or len(re.findall(r"\*+", pattern)) > _MOST_STARS
+
+
 def _shapes(pattern: str) -> list[Words]:
     """Return the segments of the files that a pattern means.
 
     A bare name stays at the root and `*.py` is no folder, or else any two patterns would overlap.
     """
     parts = tuple(each for each in pattern.split("/") if each)
-    if not parts or len(pattern) > _LONGEST:
+    if not parts or _is_unwieldy(pattern):
         return [("**", "*")] if parts else []
     if "/" not in pattern.rstrip("/") and re.search(r"[*?\[]", pattern):
         parts = ("**", *parts)
@@ -185,12 +190,13 @@ def _meetings(one: Words, two: Words) -> list[str]:
         a, b = one[i] if i < len(one) else "", two[j] if j < len(two) else ""
         if not a and not b:
             return [()]
-        found = [*(rest(i + 1, j) if a == "**" else ()), *(rest(i, j + 1) if b == "**" else ())]
+        ways = [rest(i + 1, j) if a == "**" else [], rest(i, j + 1) if b == "**" else []]
         if a == b == "**":
-            found += [(*[name] * (n + 1), *tail) for tail in rest(i + 1, j + 1) for n, name in enumerate(_FILLERS)]
+            ways += [[(*[name] * (n + 1), *tail) for tail in ways[0] + ways[1]] for n, name in enumerate(_FILLERS)]
         elif a and b:
-            found += [(name, *tail) for tail in rest(i + (a != "**"), j + (b != "**")) for name in _names(a, b)]
-        return [*islice(dict.fromkeys(found), _MOST_SAMPLES)]
+            ways.append([(name, *tail) for tail in rest(i + (a != "**"), j + (b != "**")) for name in _names(a, b)])
+        # In turns, so that the limit leaves some of each way.
+        return [*islice(dict.fromkeys(x for turn in zip_longest(*ways) for x in turn if x is not None), _MOST_SAMPLES)]
 
     return ["/".join(each) for each in rest(0, 0)]
 

@@ -23,7 +23,8 @@ _HISTORY = re.compile(r"replac|supersed|retire|former|parent|succe", re.IGNORECA
 """To say where a rule came from is not to rely on that."""
 _NAME = r"\w(?:[\w.-]{0,98}\w)?"
 _REFERENCE = re.compile(
-    rf"\[\[({_NAME})\]\]|(?:\.soma/cells/(?:\S{{0,200}}/)?|\]\((?:\./)?)({_NAME})\.md|\b(?:rule|cell|wall)s? `({_NAME})`"
+    rf"\[\[({_NAME})\]\]|(?:\.soma/cells/(?:\S{{0,200}}/)?|\]\((?:\./)?)({_NAME})\.md"
+    rf"|\b(?:rule|cell|wall)s? `({_NAME})`"
     rf"|`({_NAME})` (?:rule|cell|wall)|(?:`|\b(?:see|see also|rule|cell|wall):? )(?=\w+-)({_NAME})",
     re.IGNORECASE,
 )

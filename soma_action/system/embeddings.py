@@ -12,7 +12,7 @@ import msgspec
 from soma_action.model.errors import UserError
 from soma_action.system import results
 
-THRESHOLD = 0.7
+THRESHOLD = 0.65
 FOLDER_VARIABLE = "SOMA_EMBEDDING_MODEL"
 _MODEL = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
