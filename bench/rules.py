@@ -13,7 +13,8 @@ from tests.repos import git, pull_request, write
 
 _ROUNDS = 3
 _PYTHON = "import os\nfrom pkg import helpers\n\n\n" + "".join(
-    f"def step{n}(items):\n    total = helpers.call{n}(items, os.sep)\n    return [each + total for each in items]\n\n\n"
+    f"def step{n}(items):\n    total = helpers.call{n}(items, os.sep)\n"
+    "    return [each + total for each in items]\n\n\n"
     for n in range(40)
 )
 _SCRIPT = "import { a } from './a';\n" + "".join(
@@ -23,7 +24,7 @@ _SCRIPT = "import { a } from './a';\n" + "".join(
 
 
 def _rules(number: int, folders: list[str]) -> dict[str, str]:
-    """Half apply everywhere and half to a folder. Two in five are patterns, and most of those name code that is there."""
+    """Half apply everywhere and half to a folder. Two in five are patterns, most of which name code that is there."""
     files = {}
     for n in range(number):
         checks = [

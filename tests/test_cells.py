@@ -64,6 +64,8 @@ def test_the_way_a_cell_is_saved_or_typed_changes_nothing(saved):
         ("pattern: print($$$)", "pattern: a: b", "a.md:8: mapping values"),
         ("pattern: print($$$)", "language: cobol", "a.md:8: there is no language"),
         ("pattern: print($$$)\n  append_only: true", "append_only: no", "a.md:7: `check` checks nothing"),
+        ("  pattern: print($$$)\n  append_only: true\n", "", "a.md:7: `check` checks nothing"),
+        ("pattern: print($$$)", "run: ' '", "a.md:8: `run` is empty"),
         ("2027-01-31", "01/02/2027", "a.md:6: `01/02/2027` is no date, or could be two"),
         ("tags: [no, {deep: ~}]", "gates: {mode: block}", "a.md:10: a gate needs"),
         ("[no, {deep: ~}]", "[" * 25 + "]" * 25, "a.md:10: it is nested too deeply"),
@@ -91,6 +93,14 @@ def test_a_written_cell_reads_back(text):
     assert (cell.check.pattern, cell.examples.fires[0].code, cell.body) == ((text,), text, "Why.")
 
 
+def test_keys_of_ones_own_that_resemble_ours_are_kept():
+    assert read("---\ncreated_by: a\ncreated_at: b\nexamples_url: c\n---\n").extra.keys() == {
+        "created_by",
+        "created_at",
+        "examples_url",
+    }
+
+
 def test_an_own_cell_replaces_an_inherited_one_and_two_own_ones_clash():
     files = dict.fromkeys([".soma/cells/z.md", ".soma/cells/inherited/g/a.md", ".soma/cells/README.md"], CLEAN.encode())
     assert store_of(snapshot_of(files)).whole()["no-print"].path == ".soma/cells/z.md"
@@ -111,6 +121,8 @@ def test_another_projects_cells_load_unchanged():
         ("Five changes in scope in a row with no violation", Falsifier(clean_changes=5)),
         ("Once 3 successive build-touching PRs pass on their first push", Falsifier(first_push_passes=3)),
         ("{clean_changes: 7}", Falsifier(clean_changes=7)),
+        ("No violation in 1,000 changes", Falsifier(clean_changes=1000)),
+        ("No violation in twenty-five changes", None),
         ("5 changes do not pass on first push", None),
         ("We leave the database within 90 days", None),
     ],
@@ -124,6 +136,7 @@ def test_a_falsification_is_evaluated_only_in_a_form_that_we_know(words, terms):
     [
         ({"target_paths": ["src/**/*.py"], "check": {"pattern": "print($$$)"}}, "print(a)", "# print(a)"),
         ({"target_paths": ["web/"], "check": {"pattern": "eval($A)"}}, "let a = eval(b);", "// eval(b)"),
+        ({"target_paths": ["c/[a-z]?*.c"], "check": {"pattern": "free($A)"}}, "free(p)", "release(p)"),
         ({"check": {"regex": "TODO"}}, "TODO", {"code": "TODO", "path": ".soma/a"}),
         ({"target_paths": ["a.json"], "check": {"requires_change": ["b.json"]}}, "a.json", "a.json, b.json"),
         ({"target_paths": ["db/"], "check": {"append_only": True}}, {"edits": ["db/1"]}, {"adds": ["db/2"]}),

@@ -5,6 +5,7 @@ import textwrap
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from soma_action.analysis.change import Change, FileChange
 from soma_action.rules import regexes
@@ -138,6 +139,56 @@ def test_a_folder_is_taken_out_of_a_scope_of_files():
     assert result.paths == ["a.py", "tests/kept.py"]
 
 
+CALL = "def {}():\n    r = get(\n        {}\n    )\n"
+
+
+@pytest.mark.parametrize(
+    ("check", "before", "after", "found"),
+    [
+        ({"pattern": "eval($A)"}, '"""\neval(x)\n"""\n', "eval(x)\n", [1]),
+        ({"pattern": "eval($A)"}, "", "\N{FULLWIDTH LATIN SMALL LETTER E}val(x)\n", [1]),
+        ({"pattern": "get($A)"}, "get(\n  a,\n  timeout=3\n)\n", "get(\n  a\n)\n", [1]),
+        (
+            {"pattern": "get($A, verify=False)"},
+            CALL.format("f", "a, verify=False") + CALL.format("g", "b"),
+            CALL.format("f", "a") + CALL.format("g", "b, verify=False"),
+            [6],
+        ),
+        ({"forbid_import": "db"}, '"""\nimport db\n"""\n', "import db\n", [1]),
+        ({"forbid_import": "os.path"}, "import os\n", "import os\nos.path.join()\n", [2]),
+        ({"regex": r"\s+$"}, "a\nb \n", "a \n  b \n", [1]),
+        ({"max_function_lines": 3}, CALL.format("f", "a"), "def g():\n  a\n  b\n  c\n", [1]),
+        ({"max_function_lines": 3}, CALL.format("f", "a"), CALL.format("f", "a").replace(":", ':\n    """Why."""'), []),
+    ],
+)
+def test_what_is_new_is_told_from_the_code_and_not_only_from_added_lines(check, before, after, found):
+    assert lines(check, "a.py", after, before) == found
+
+
+def test_a_function_that_moves_to_another_file_is_not_new_but_a_copy_is():
+    rule, code = cell({"pattern": "print($$$)"}), "def f():\n    print(1)\n"
+    moved, copied = (change({"a.py": code}, {"a.py": left, "b.py": code}) for left in ("", f"{code}x = 1"))
+    assert [len(evaluate([rule], each)[0].violations) for each in (moved, copied)] == [0, 1]
+
+
+def test_what_cannot_be_read_is_unmeasured_and_a_shebang_names_the_language():
+    files = {"a.txt": "eval(1)".encode("utf-16"), "tool": b"#!/usr/bin/env python3\neval(1)", "a.sql": b"\0\neval(1)"}
+    found = replace(change({}, dict.fromkeys(files, "")), head=snapshot_of(files))
+    by_pattern, by_regex = evaluate([cell({"pattern": "eval($A)"}), cell({"regex": "eval"})], found)
+    assert ([each.path for each in by_pattern.violations], len(by_regex.violations)) == (["tool"], 2)
+    assert by_regex.unmeasured == [("a.txt", "it is saved as UTF-16, and not as UTF-8")]
+    (result,) = evaluate([cell({"pattern": "eval($A)"}, target_paths="*.vue")], change({}, {"a.vue": "eval(1)"}))
+    assert "needs a `language`" in result.unmeasured[0][1]
+
+
+def test_deleting_the_other_side_of_a_contract_is_no_change_to_it():
+    rule = cell({"requires_change": "b"}, target_paths="a")
+    assert [len(evaluate([rule], change({"a": "", "b": ""}, left))[0].violations) for left in ({"a": "x"}, {})] == [
+        1,
+        0,
+    ]
+
+
 def test_a_long_function_may_be_renamed():
     body = "(a):\n    b = a\n    c = b\n    return c\n"
     assert lines({"max_function_lines": 3}, "a.py", f"def new{body}", f"def old{body}") == []
@@ -148,12 +199,18 @@ def test_a_long_function_may_be_renamed():
     [
         ("a.py", "os.path", "import os.path as p", "import os, os_path"),
         ("a.py", "os.path", "from os.path import join", "from os import sep  # path"),
-        ("a.py", "os.path", "import os\nos.path.join()", "os.path.join()"),
+        ("a.py", "os.path", "import os; os.path.join()", "os.path.join()"),
         ("a.py", "yaml", "importlib.import_module('yaml.nodes')", "import yamllint; 'yaml'"),
         ("src/shop/web/a.py", "shop.db", "from ..db import rows", "from .db import rows"),
         ("src/shop/web/a.py", "src/shop/db", "from .. import db", "from . import db"),
         ("a.ts", "fs", "import { a } from 'node:fs/promises'", "import fs from './lib/fs'; f('fs')"),
         ("a.js", "lodash", "const a = require('lodash/fp')", "const a = require('lodash-es')"),
+        ("a.py", "a.b.c", "import a.util; a.b.c.q()", "import a; a.b.q()"),
+        ("a.py", "shop.db", "import_module('.db', package='shop')", "import_module('.db', package='other')"),
+        ("a.py", "shop.db", "__import__('shop', fromlist=['db'])", "__import__('shop')"),
+        ("src/ui/a.rs", "crate::db", "use super::super::db::X;", "use super::db::X;"),
+        ("src/ui/a.js", "db", "import { a /* with b */ } from '../db'", "import './db/x'; require('debug')('db')"),
+        ("a.js", "socket", "import('socket')", "import('socket.io').then(() => log('socket'))"),
         ("a.js", "@x/y", "export * from '@x/y'", "export const a = '@x/y'"),
         ("web/ui/a.ts", "web/db", "await import('../db/rows.js')", "await import('./db/rows.js')"),
         ("a.go", "net/http", 'import h "net/http/pprof"', 'import "net"'),
@@ -204,6 +261,8 @@ def test_files_may_only_be_added_and_a_file_that_is_moved_in_is_all_new():
         ("# Soma: ignore[other, r] - it is the output\nprint(1)", "it is the output"),
         ("print(1)  # soma: allow r", ""),
         ("print(1)  # soma: allow rx it is the output", None),
+        ("print(1)  # soma: allow r.  # noqa", ""),
+        ("(x) = 1  # soma: allow r: why\nprint(1)", None),
         ("x = 1  # soma: allow r: it is the output\nprint(1)", None),
     ],
 )

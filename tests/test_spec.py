@@ -38,8 +38,16 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({"shop/cart.py": FEE.replace("5", "6")}, {"shop/cart.py": FEE}, MET),
         ({"shop/cart.py": FEE.replace("return", "total.real\n    return")}, {"shop/cart.py": FEE}, UNMET),
         ({}, {"shop/cart.py": FREE} | with_test("assert fee(50) == 0", "@pytest.mark.skip"), OUT_OF_REACH),
+        ({}, {"shop/cart.py": f"{FREE}def tip():\n    return 1\n"} | with_test("assert tip() == 1"), UNMET),
     ],
-    ids=["no test", "no logic", "an old test now passes", "only a deletion", "its test is skipped here"],
+    ids=[
+        "no test",
+        "no logic",
+        "an old test now passes",
+        "only a deletion",
+        "its test is skipped here",
+        "another's test",
+    ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
     assert spec(tmp_path, "fix: the fee", head, base=base) == result
@@ -72,7 +80,11 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Update `fee`.", {"shop/pay.py": "x = 1"}, UNMET),
         ("Update `requests`.", {"shop/pay.py": "x = 1"}, MET),
         ("Remove `shop/cart.py`.", {"shop/pay.py": "x = 1"}, UNMET),
-        ("Add tests for it.", {"shop/pay.py": "x = 1"}, UNMET),
+        ("Add tests for it.", {"shop/latest.py": "x = 1"}, UNMET),
+        ("Remove `fee()`.", {"shop/cart.py": FREE}, UNMET),
+        ("Delete `shop/cart.py`.", {"shop/cart.py": FREE}, UNMET),
+        ("Add `tip()`.", {"shop/pay.py": "can_tip = 1  # TODO tip"}, UNMET),
+        ("Add `tip()`.", {"CHANGELOG.md": "Added tips."}, UNMET),
     ],
 )
 def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):

@@ -47,7 +47,7 @@ def heard(items, quorum, said):
 
 
 def standing(docket, quorum):
-    return standing_of(docket, docket.current, lambda _: Electorate(quorum))
+    return standing_of(docket, docket.current, lambda _: Electorate(quorum), START)
 
 
 @given(situations, st.randoms())

@@ -12,6 +12,8 @@ from soma_action.analysis.units import first_line
 from soma_action.model.findings import Finding
 from soma_action.model.ledger import Item, Lock
 
+_INCONSISTENCIES = ("convention_violation", "dry_violation", "contract_drift")
+
 
 def digest(*parts: str | bytes | None) -> str:
     whole = hashlib.sha256()
@@ -80,6 +82,9 @@ class Binder:
 
 
 def _lock(finding: Finding, walls: Collection[str]) -> Lock | None:
+    is_about_a_cell = finding.check == "rules" and not finding.rule and finding.category in _INCONSISTENCIES
+    if is_about_a_cell and finding.level != "note":
+        return "inconsistency"
     if finding.level != "block":
         return None
     if finding.category == "verifier_error":

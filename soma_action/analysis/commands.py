@@ -104,6 +104,6 @@ def _parsed(word: str, rest: str) -> Command | Refused:
     reason = rest.strip(" ,:;-\N{EN DASH}\N{EM DASH}")
     if verb in ("dismiss", "confirm", "explain") and not ids:
         return Refused(f"Name the finding: `/soma {verb} ID{' reason' * (verb == 'dismiss')}`.")
-    if verb in ("dismiss", "veto", "override", "restore") and not re.search(r"\w", reason):
+    if verb in ("dismiss", "object", "veto", "override", "restore") and not re.search(r"\w", reason):
         return Refused(f"Give a reason on the same line: `/soma {verb}{' ID' * (verb == 'dismiss')} reason`.")
     return Command(verb=verb, ids=tuple(dict.fromkeys(ids)), commit=commit, reason=reason)

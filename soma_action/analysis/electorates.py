@@ -28,7 +28,9 @@ class Voters:
         names = {*((shard and shard.voters) or self._settings.voters)}
         if CODE_OWNERS in names:
             names = (names - {CODE_OWNERS}) | self._owners.of(path or "")
-        return Electorate(quorum, frozenset(names) or None)
+        has_window = shard and (shard.window_hours is not None or shard.window_comments)
+        timed = shard if shard and has_window else self._settings
+        return Electorate(quorum, frozenset(names) or None, timed.window_hours, timed.window_comments)
 
     @cached_property
     def _owners(self) -> "CodeOwners":

@@ -44,48 +44,49 @@ _TYPE = _pattern(
     r"(?:[^\w`\[]+|:\w+: *)?(?:\[(?P<tag>[\w -]+)\]:?|(?P<type>[\w./-]+)(?:\((?P<scope>[^)]*)\))?(?P<breaks>!)?:)? *"
 )
 _FIX_TYPES = {"fix", "bugfix", "hotfix", "bug", "bug fix"}
-_OTHER_TYPES = {
-    "feat",
-    "feature",
-    "docs",
-    "doc",
-    "chore",
-    "style",
-    "test",
-    "tests",
-    "ci",
-    "build",
-    "perf",
-    "refactor",
-    "revert",
-}
+_OTHER_TYPES = _pattern(r"feat|feature|docs?|chore|style|tests?|ci|build|perf|refactor|revert")
 _SUBJECT = r"(?:(?:this(?: (?:pr|pull request|change|patch|commit))?|it|i|we|also|and)(?:'ve| have)?,? )*"
-_FIXES = _pattern(rf"{_SUBJECT}(?:(?:bug ?|hot)?fix(?:e[sd])?|corrects?|repairs?|resolves?)\b:? (?P<what>.+)")
+_FIXES = _pattern(rf"{_SUBJECT}(?:(?P<fix>(?:bug ?|hot)?fix(?:e[sd])?)|corrects?|repairs?|resolves?)\b:? (?P<what>.+)")
 _ISSUE = _pattern(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
-_FEATURE = _pattern(r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? ")
-_FAULT = _pattern(r"`|bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail")
+_TICKET = re.compile(r"^\[?[A-Z]{2,10}-\d+\]?:? +")
+_FEATURE = _pattern(r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? |\(")
+_FAULT = _pattern(r"bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail|rais")
+_TICKED_FIX = _pattern(r"\W*(?:bug ?)?fix(?:es)?\s*(?:$|[(:.\N{EM DASH}-])")
+_WITH_TESTS = _pattern(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.*")
+# No test can show such a fix, wherever the plan mentions it.
 _UNTESTABLE = _pattern(
-    r"\b(?:typos?|spelling|grammar|wording|docs?|documentation|docstrings?|comments?|readme|changelog"
-    r"|links? in|examples?"
-    r"|lint\w*|ruff|flake8|pylint|pep ?8|black|formatting|style|pre-commit|typing|types|type (?:hint"
-    r"|annotation|check|error)s?"
-    r"|annotations?|mypy|pyright|ci|build|packaging|tests?|coverage|merge|conflicts?|review|deprecat\w+|perf\w*|slow\w*"
-    r"|dos|speed|leaks?|races?|windows|macos|pypy|python ?[23][.\d]*|py ?[23][.\d]*|compat\w*)\b"
+    r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
+    r"|pre-commit|typing|mypy|pyright"
+    r"|type (?:hint|annotation|check)\w*|deprecation|performance|dos|windows|macos|pypy|py(?:thon)? ?[23][.\d]*"
+    r"|(?:memory|resource) leaks?|race conditions?|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci))\b"
 )
-_BEHAVIOUR = r"(?:(?:user[- ]visible|user[- ]facing|observable|intended|existing|runtime|any|the) )*"
-_BEHAVIOUR += r"(?:behaviou?r(?:al)?|function(?:al|ality)|semantics?|logic)"
+# These are ordinary words too, so they count only as the whole of what is fixed.
+_NO_LOGIC = _pattern(
+    r"(?:(?:the|an?|some|more|broken|failing|flaky|minor|review|code|unit) )*(?:docs?|documentation|comments?|links?"
+    r"|examples?|formatting|style|wording|grammar|types|annotations?|ci|build|packaging|tests?|coverage|merge|review"
+    r"|warnings?|imports?)(?:$|[.,;:]| (?:and|in|for|on|after|errors?|issues?|failures?|warnings?)\b)"
+)
+_BEHAVIOUR = (
+    r"(?:(?:user[- ]visible|user[- ]facing|observable|intended|existing|runtime|any|the) ){0,3}"
+    r"(?:behaviou?r(?:al)?|function(?:al|ality)|semantics?|logic)"
+)
+_NOT = r"(?:(?:does|do|should|will) ?n[o']t|won't)"
 _NO_CHANGE = _pattern(
-    rf"\b(?:(?:no|zero|without(?: any| a)?) (?:{_BEHAVIOUR} (?:changes?|differences?|impact)|changes? "
-    rf"(?:in|to|of) {_BEHAVIOUR})"
-    rf"|(?:(?:does|do|should) ?n[o']t|without) (?:chang|alter|affect)\w* {_BEHAVIOUR}"
-    rf"|{_BEHAVIOUR}(?: is| are| remains?| stays?)? (?:\w+ly )?(?:unchanged|preserved|identical|the same)"
-    r"|behaviou?r[- ]preserving|pure(?:ly)?(?: a)? (?:refactor\w*|clean-?up|cosmetic)|functionally "
-    r"(?:equivalent|identical)"
-    r"|behaves (?:exactly )?(?:as before|the same|identically)|(?-i:NFC))\b"
+    rf"\b(?:(?:no|zero|without(?: any| a)?) "
+    rf"(?:{_BEHAVIOUR} (?:changes?|differences?|impact)|changes? (?:in|to|of) {_BEHAVIOUR})"
+    rf"|(?:{_NOT}|without) (?:chang|alter|affect)\w* {_BEHAVIOUR}|{_BEHAVIOUR} {_NOT} change"
+    rf"|{_BEHAVIOUR}(?: should)?(?: is| are| be| remains?| stays?)? (?:\w+ly )?"
+    r"(?:unchanged|preserved|identical|the same)"
+    r"|behaviou?r[- ]preserving|pure(?:ly)?(?: a)? (?:refactor\w*|clean-?up|cosmetic)"
+    r"|functionally (?:equivalent|identical)|behaves (?:exactly )?(?:as before|the same|identically))\b"
+    r"|(?-i:[\[(]NFC[])]|^NFC:)"
 )
 _EXCEPTION = _pattern(
-    r"\b(?:except|other|apart|aside|besides|beyond|otherwise|unless|else|default|when|where|for "
-    r"(?!existing|users|callers)|but)"
+    r"\b(?:except|other|apart|aside|besides|beyond|otherwise|unless|else|default|when|where|if|but)\b"
+    r"|\bfor (?!existing|users|callers)|\?$"
+)
+_SCOPED = _pattern(
+    r" (?:in|to|on|of) (?!this (?:pr|change|commit|patch))(?!(?:the )?(?:public )?(?:api|users|callers))"
 )
 _DEEDS: dict[Deed, str] = {
     "add": r"add(?:s|ed)?|introduc(?:es?|ed)|implement(?:s|ed)?|creat(?:es?|ed)|expos(?:es?|ed)|new",
@@ -135,13 +136,13 @@ _LIMITS = (
 
 def obligations_of(plan: str) -> Obligations:
     said = statements_of(plan)
-    title = _TYPE.match(said[0].text) if said and said[0].is_title else None
+    title = _TYPE.match(_TICKET.sub("", said[0].text)) if said and said[0].is_title else None
     kind = (title["type"] or title["tag"] or "").lower() if title else ""
     if kind == "revert" or (said and said[0].text.startswith('Revert "')):
         return Obligations()
     plain = [each for each in said if not each.is_hedged]
     fix = next((each.text for each in plain if _claims_a_fix(each, kind)), None)
-    no_change = next((each.text for each in plain if _claims_no_change(each.text)), None)
+    no_change = next((each.text for each in said if _claims_no_change(each.text)), None)
     is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
     own = [each for each in plain if not each.is_ticked or "`" in each.text]
     return Obligations(
@@ -150,36 +151,45 @@ def obligations_of(plan: str) -> Obligations:
         is_only_a_refactoring=is_implied and not no_change,
         named=tuple(_not_undone([named for each in own for named in _named(each)])),
         limits=tuple(
-            {limit.value: limit for each in said if not each.is_ticked for limit in _limits(each.text)}.values()
+            {
+                limit.value: limit
+                for each in said
+                if not (each.is_ticked or each.is_promise)
+                for limit in _limits(each.text)
+            }.values()
         ),
     )
 
 
 def _unprefixed(text: str) -> str:
-    return _TYPE.sub("", text, count=1)
+    return _TYPE.sub("", _TICKET.sub("", text), count=1)
 
 
 def _claims_a_fix(said: Statement, kind: str) -> bool:
     """A closing keyword alone is no such claim, since features close issues too."""
     if said.is_ticked:
-        return bool(re.match(r"\W*(?:bug ?)?fix(?:\W|$)(?! ?(?:typo|doc))", said.text, re.IGNORECASE)) and not kind
-    if kind in _OTHER_TYPES or _UNTESTABLE.search(re.sub(r"`[^`]*`", "", said.text)):
+        return bool(_TICKED_FIX.match(said.text)) and not kind
+    text = _WITH_TESTS.sub("", said.text)
+    found, prefix = _FIXES.match(_unprefixed(text)), _TYPE.match(text)
+    is_typed = said.is_title and kind in _FIX_TYPES
+    what = _ISSUE.sub("", found["what"] if found else _unprefixed(text)).strip(" .,:-")
+    is_idle = _NO_LOGIC.match(what) or _NO_LOGIC.fullmatch((prefix and prefix["scope"]) or "")
+    if _OTHER_TYPES.fullmatch(kind) or is_idle or _UNTESTABLE.search(re.sub(r"`[^`]*`", "", text)):
         return False
-    if said.is_title and kind in _FIX_TYPES:
-        return True
-    found = _FIXES.match(_unprefixed(said.text))
-    what = _ISSUE.sub("", found["what"]).strip(" .,:-") if found else ""
-    if _FEATURE.match(what):  # as in "Fix #59: Add a command"
-        return False
-    return bool(what) and (said.is_title or (kind not in _FIX_TYPES and bool(_FAULT.search(what))))
+    if is_typed or not found or not what or _FEATURE.match(what):  # as in "Fix #59: Add a command"
+        return is_typed
+    if said.is_title:
+        return bool(found["fix"] or _FAULT.search(what))
+    return kind not in _FIX_TYPES and bool(_FAULT.search(what) or (found["fix"] and "`" in what))
 
 
 def _claims_no_change(text: str) -> bool:
-    found = _NO_CHANGE.search(text)
-    if not found or _EXCEPTION.search(text) or re.search(r"\bnot (?:an? )?$", text[: found.start()]):
+    if not (found := _NO_CHANGE.search(text)) or _EXCEPTION.search(text) or _SCOPED.match(text, found.end()):
         return False
+    before = text[: found.start()]
     # "`total` behaves as before" speaks of a part, where "Tidy `total` with no change in behaviour" speaks of all.
-    return "`" not in text[: found.start()] or found[0].lower().startswith(("no", "without", "pure"))
+    is_of_all = "`" not in before or found[0].lower().startswith(("no", "without", "pure"))
+    return is_of_all and not re.search(r"(?:\bnot|n't) (?:an? )?$|follow[- ]?up|later", before)
 
 
 def _named(said: Statement) -> Iterator[Named]:

@@ -8,23 +8,31 @@ from msgspec import Struct
 LINKED_ISSUE = "# Linked issue: "
 """From here on, a plan is somebody's request, and no longer the author's claim."""
 _MAX_LINE = 2000
+_LABEL = 7
+"""The level of a line that ends in a colon, or is all bold: below every heading."""
+_TITLE = re.compile(r"(?:\w+(?:\(.*\))?!?:|fix\w*|add|remove|refactor|tidy) +\S", re.IGNORECASE)
 
 _UNSAID = re.compile(r"<!--.*?(?:-->|\Z)|<details\b.*?(?:</details>|\Z)|~~[^~\n]+~~", re.DOTALL | re.IGNORECASE)
 _FENCE = re.compile(r"\s*(?:[-*+] +)?(`{3,}(?!.*`)|~{3,})")
-_HEADING = re.compile(r"\s{0,3}(?:(#{1,6})\s+(.*)|\*\*([^*]+?):?\*\*:?|([A-Za-z][\w /-]{0,40}):)\s*$")
+_HEADING = re.compile(r"\s{0,3}(?:(#{1,6})\s+(.*)|\*\*([^*]+?):?\*\*:?|([A-Za-z][^:`]{0,120}):)\s*$")
+_UNDERLINED = re.compile(r"^(\S.*)\n(?:={3,}|-{3,})[ \t]*$", re.MULTILINE)
 _ITEM = re.compile(r"\s*(?:[-*+\N{BULLET}]|\d+[.)])\s+(?:\[([ xX]?)\]\s*)?")
+_LATER = (
+    r"follow[- ]?ups?|future|to[- ]?do|later|eventually|planned|(?:plan|going) to|^next:"
+    r"|(?:next|separate|another|other|earlier|previous) (?:pr|pull request|commit|change|release)"
+)
 _ASIDE = re.compile(
-    r"follow[- ]?up|future|to[- ]?do|next|later|scope|not (?:included|done|in)|non[- ]goal|alternative|background|known"
-    r"|remaining|roadmap|open question|related|previous|before|release notes|changelog|to reproduce|how to|context",
+    rf"\b(?:{_LATER}|next steps?|(?:out of|not in) scope|not (?:included|done|in)|non[- ]goals?|alternatives?|known"
+    r"|remaining|roadmap|open questions?|reproduce|how to|how (?:has|was|I)|usage|examples?"
+    r"|testing|test plan|to test)\b"
+    r"|^\W*(?:background|related|previous(?:ly)?|before|release notes|next)\b",
     re.IGNORECASE,
 )
-_HEDGE = re.compile(
-    r"\b(?:will|would|could|might|maybe|perhaps|should we|if|later|eventually|todo|wip|follow[- ]?up|future|previously"
-    r"|(?:next|separate|another|other|earlier|previous) (?:pr|pull request|commit|change|release)|e\.g|for example"
-    r"|please|plan to|going to|used to)\b|\?$",
-    re.IGNORECASE,
+_PROMISE = re.compile(
+    rf"\b(?:{_LATER}|would|could|might|maybe|perhaps|should we|previously|used to)\b|^next:|\?$", re.I
 )
-_MERGE = re.compile(r"Merge (?:pull request|branch|remote|tag)\b")
+_HEDGE = re.compile(r"\b(?:will|if|wip|e\.g|for example|please)\b", re.IGNORECASE)
+_MERGE = re.compile(r"Merge (?:pull request #|(?:remote-tracking )?branch '|tag ')")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
@@ -35,9 +43,13 @@ class Statement(Struct, frozen=True):
     """It stands beside a ticked box, so its words are probably a template's."""
 
     @property
+    def is_promise(self) -> bool:
+        """It is about another time. A title is a claim whatever it says."""
+        return not self.is_title and bool(_PROMISE.search(re.sub(r"`[^`]*`", "", self.text)))
+
+    @property
     def is_hedged(self) -> bool:
-        """A wish, a condition or a promise. A title is a claim whatever it says."""
-        return not self.is_title and bool(_HEDGE.search(re.sub(r"`[^`]*`", "", self.text)))
+        return self.is_promise or (not self.is_title and bool(_HEDGE.search(re.sub(r"`[^`]*`", "", self.text))))
 
 
 def statements_of(plan: str) -> list[Statement]:
@@ -46,6 +58,8 @@ def statements_of(plan: str) -> list[Statement]:
     found: list[Statement] = []
     for block, box in _blocks(_UNSAID.sub("", text.partition(f"\n{LINKED_ISSUE}")[0])):
         if _MERGE.match(block):
+            if found or not block.startswith("Merge pull request"):  # what follows is of many changes, and of none
+                break
             continue
         plain = re.sub(r"\*\*|\[([^\]\[]*)\]\([^)\s]*\)", r"\1", block)
         for sentence in filter(None, _SENTENCE_END.split(" ".join(plain.split()))):
@@ -54,28 +68,33 @@ def statements_of(plan: str) -> list[Statement]:
 
 
 def _blocks(text: str) -> Iterator[tuple[str, str | None]]:
-    """Yield each paragraph and list item, with the tick in its box."""
+    """Yield each paragraph and list item, with the tick in its box. A nested item has its parent's."""
     block: list[str] = []
     box = fence = aside = None
     is_first = True
-    for line in [*(line[:_MAX_LINE] for line in text.split("\n")), ""]:
+    for line in [*(line[:_MAX_LINE] for line in _UNDERLINED.sub(r"## \1", text).split("\n")), ""]:
         opening = _FENCE.match(line)
         if fence:
             fence = None if opening and opening[1].startswith(fence) else fence
             continue
-        heading, item = _HEADING.match(line), _ITEM.match(line)
+        item = _ITEM.match(line)
+        heading = None if item or (block and not line.lstrip().startswith("#")) else _HEADING.match(line)
         is_prose = line.strip() and not (opening or heading or line.lstrip().startswith((">", "|")))
         if block and (item or not is_prose):
             if not aside and box in (None, "x", "X"):
                 yield " ".join(block), box
-            block, box, is_first = [], None, False
+            # A label's reach ends with its paragraph, or its list.
+            aside = None if aside == _LABEL and not item else aside
+            block, is_first = [], False
         if heading:
-            words, level = heading[2] or heading[3] or heading[4] or "", len(heading[1] or "#######")
-            if is_first and level == 1 and len(words.split()) > 2:
+            words, level = heading[2] or heading[3] or heading[4] or "", len(heading[1] or "") or _LABEL
+            is_aside = bool(_ASIDE.search(words))
+            if (is_first and _TITLE.match(words)) or (heading[4] and not (is_aside or aside) and " " in words):
                 yield words, None
             elif not aside or level <= aside:
-                aside = level if _ASIDE.search(words) else None
+                aside = level if is_aside else None
         elif is_prose and (block or item or not line.startswith(("    ", "\t"))):
-            box = item[1] if item else box
+            if not block and not (item and item[1] is None and line.startswith((" ", "\t"))):
+                box = item[1] if item else None
             block.append(line[item.end() if item else 0 :].strip())
         fence = opening[1] if opening else None

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +34,7 @@ def check(options: Options, progress: Progress) -> Report:
     started = time.perf_counter()
     session = Session(options, progress)
     change = session.change
-    skips = skips_of(change, session.settings)
+    skips = skips_of(change, session.settings, options.plan)
     timings: dict[str, float] = {}
     outcomes: dict[Check, Outcome | Crash] = {}
     answers: Answers = [], []
@@ -61,19 +62,22 @@ def check(options: Options, progress: Progress) -> Report:
 
 def recheck(job: "Job") -> Report:
     """Run the checks that need only git's objects. No setting keeps an edit of the policy from being seen."""
-    skips = skips_of(job.change, job.settings)
+    skips = skips_of(job.change, job.settings, job.plan)
     wanted = [name for name, each in VERIFIERS.items() if each.from_git and (name not in skips or name == "rules")]
     outcomes = _run_checks(job, wanted, {})
     return arbitrate(Evidence(outcomes=outcomes), base=job.change.base_commit, head=job.change.head_commit)
 
 
-def skips_of(change: Change, settings: Settings) -> dict[Check, str]:
+def skips_of(change: Change, settings: Settings, plan: str = "") -> dict[Check, str]:
     """Return the checks that will not run, each with the reason."""
     skips = {name: _ON_REQUEST for name in VERIFIERS if name in settings.skip}
     if idle := _why_idle(change, settings):
         has_policy = touched_policy(change, settings) or (change.files and any(map(is_cell, change.policy.paths)))
         has_rules = "rules" not in skips and has_policy
-        return {name: idle for name in VERIFIERS if name != "rules" or not has_rules}
+        # A plan can claim code that a change of prose alone lacks.
+        has_claims = "spec" not in skips and change.files and re.search(r"`|\(\)|\w_\w|\.py\b|\btests?\b", plan)
+        kept = {"rules": has_rules, "spec": has_claims}
+        return {name: idle for name in VERIFIERS if not kept.get(name)}
     if "tests" in skips:
         return {name: "it needs a test run" for name, each in VERIFIERS.items() if each.needs_tests} | skips
     return skips

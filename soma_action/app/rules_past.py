@@ -16,7 +16,7 @@ from soma_action.rules.lifecycle import in_force
 from soma_action.rules.record import Record
 from soma_action.rules.store import Store, store_of
 from soma_action.system.git import Git
-from soma_action.system.repository import REGULAR_MODES, _default_branch, _policy_at
+from soma_action.system.repository import REGULAR_MODES, default_branch, policy_at
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d([.,]\d+)?)? ?(Z|[+-]\d\d(:?[0-5]\d)?)?)?", re.ASCII)
 _MAIN_LINE = ("log", "--first-parent", "--reverse", "--no-show-signature", "--no-notes")
@@ -57,7 +57,7 @@ def moment_of(text: str) -> datetime | None:
 class _Past:
     def __init__(self, root: Path, base: str | None) -> None:
         self._git = git = Git(root)
-        self.branch = base or _default_branch(git)
+        self.branch = base or default_branch(git)
         if not (tip := git.commit(self.branch) or git.commit(f"origin/{self.branch}")):
             raise UserError(f"`{self.branch}` is no branch of this repository.", "Check its spelling, or fetch it.")
         self.events, self._damage = fetched_events(root)
@@ -71,7 +71,7 @@ class _Past:
         if not arrival and self.is_cut:
             start = lineage.stamp(self.line[0].at)
             raise UserError(f"This clone is too shallow to tell: it has {self.branch} only from {start}.", _DEEPEN)
-        store = store_of(_policy_at(self._git, arrival.commit)) if arrival else Store()
+        store = store_of(policy_at(self._git, arrival.commit)) if arrival else Store()
         record = Record(dockets(each for each in self.events if not moment or each.at <= moment).values())
         rules = [(cell, in_force(cell, record.of_rule(cell))) for _, cell in sorted(store.cells.items())]
         notes = [f"Invalid, and so not in force: {fault.problem}" for fault in store.faults]

@@ -9,7 +9,19 @@ from msgspec import Struct, structs
 
 from soma_action.arbiter.docket import Docket
 from soma_action.arbiter.standing import can_clear, electorates_of
-from soma_action.model.ledger import Choice, Event, Item, Judged, Question, Refusal, Seen, Veto, Vote, Withdrawal
+from soma_action.model.ledger import (
+    Choice,
+    Event,
+    Item,
+    Judged,
+    Objection,
+    Question,
+    Refusal,
+    Seen,
+    Veto,
+    Vote,
+    Withdrawal,
+)
 from soma_action.model.votes import Command, Electorate, Electorates, Refused
 
 Role = Literal["admin", "write", "none"]
@@ -87,6 +99,10 @@ class Clerk:
             return self._withdrawal(command, stamp)
         if not isinstance(self._docket.state, Seen):
             raise Refused("This pull request is closed.")
+        if verb == "object":
+            if not any(each.proposal for each in self._docket.verdicts):
+                raise Refused("This pull request proposes no change to the rules or the settings.")
+            return Objection(reason=command.reason, **stamp)
         if self._people.role(speech.by) == "none":
             raise Refused("That needs write permission on this repository.")
         if verb == "restore":
@@ -193,6 +209,8 @@ def _chosen(choice: Choice, command: Command, verdict: Judged) -> list[Item]:
 def _what_clears(item: Item) -> str:
     if item.lock == "failing test":
         return "is a failing test, which only a push can mend."
+    if item.lock == "inconsistency":
+        return "is a fault in the proposal, which only a push can mend."
     if item.lock:
         return f"is a {'crashed check' if item.lock == 'crash' else 'wall'}, which only an admin can `/soma override`."
     if item.level == "revise":

@@ -1,14 +1,16 @@
 """Where a pull request stands: a pure function of its verdict, its votes and who may vote."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import get_args
 
 from soma_action.arbiter.docket import Docket
-from soma_action.model.ledger import Choice, Item, Judged, Vote
+from soma_action.arbiter.window import open_window
+from soma_action.model.ledger import Choice, Item, Judged, Objection, Vote
 from soma_action.model.votes import Cause, Electorate, Electorates, Lapse, Standing, State, Tally
 
 
-def standing_of(docket: Docket, verdict: Judged | None, voters: Electorates) -> Standing:
+def standing_of(docket: Docket, verdict: Judged | None, voters: Electorates, now: datetime) -> Standing:
     vetoes = tuple(docket.vetoes)
     if not verdict:
         return Standing(pull=docket.pull, state="BLOCK" if vetoes else "pending", verdict=None, vetoes=vetoes)
@@ -25,8 +27,19 @@ def standing_of(docket: Docket, verdict: Judged | None, voters: Electorates) -> 
         state = "no verdict"
     elif any(item.level != "note" for item in left):
         state = "BLOCK" if any(item.level == "block" for item in left) else "REVISE"
+    window = open_window(docket, verdict, voters, now)
+    objections = {each.by: each for each in docket.said if isinstance(each, Objection)}
     lapses = tuple(_lapses(docket, verdict, tallies, cast))
-    return Standing(pull=docket.pull, state=state, verdict=verdict, tallies=tallies, vetoes=vetoes, lapses=lapses)
+    return Standing(
+        pull=docket.pull,
+        state="pending" if window and state == "PASS" else state,
+        verdict=verdict,
+        tallies=tallies,
+        vetoes=vetoes,
+        lapses=lapses,
+        window=window,
+        objections=tuple(objections.values()),
+    )
 
 
 def worst(standings: Iterable[Standing]) -> Standing:
@@ -39,7 +52,7 @@ def electorates_of(item: Item, verdict: Judged, voters: Electorates) -> list[Ele
 
 def can_clear(choice: Choice, item: Item) -> bool:
     if item.lock:
-        return choice == "override" and item.lock != "failing test"
+        return choice == "override" and item.lock in ("crash", "wall")
     return choice == "dismiss" or (choice == "ratify" and item.level == "revise")
 
 

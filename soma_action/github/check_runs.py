@@ -13,7 +13,7 @@ NAME = "Soma findings"
 MAX_REQUESTS = 20
 """Annotations go last and get what is left of this many, since all of a repository's workflows share 1,000 an hour."""
 _PER_REQUEST = 50
-_CONCLUSIONS: dict[State, str] = {"PASS": "success", "REVISE": "action_required"}
+_CONCLUSIONS: dict[State, str] = {"PASS": "success", "REVISE": "action_required", "pending": "neutral"}
 _LEVELS: dict[Level, str] = {"block": "failure", "revise": "warning", "note": "notice"}
 _NEED = "add the check run", "checks: write"
 

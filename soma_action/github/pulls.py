@@ -77,6 +77,34 @@ def pulls_from(api: Api, source: Source, branch: str, head: str) -> list[Pull]:
     return [pull for pull in listed if pull.head.sha == head and pull.head.repo and pull.head.repo.id == source.id]
 
 
+def default_branch(api: Api) -> str:
+    return (
+        api.get(f"/repos/{api.repository}", Source, ("read the repository", "metadata: read")).default_branch or "main"
+    )
+
+
+def merged_with(api: Api, commit: str) -> Iterator[Pull]:
+    return api.pages(f"commits/{commit}/pulls", Pull, _NEED)
+
+
+def latest_pull(api: Api, branch: str) -> Pull | None:
+    """Return the newest pull request from a branch of the repository itself, open or not."""
+    return next(api.pages("pulls", Pull, _NEED, state="all", head=f"{api.repository.partition('/')[0]}:{branch}"), None)
+
+
+def put_pull(api: Api, current: Pull | None, head: str, base: str, title: str, body: str) -> None:
+    """GitHub refuses a second pull request from one branch, so this cannot double."""
+    need = "open the clean-up pull request", "pull-requests: write"
+    if current:
+        api.request("PATCH", f"pulls/{current.number}", need, body={"body": body})
+    else:
+        api.request("POST", "pulls", need, body={"head": head, "base": base, "title": title, "body": body})
+
+
+def close_pull(api: Api, number: int) -> None:
+    api.request("PATCH", f"pulls/{number}", _NEED, body={"state": "closed"})
+
+
 def authors_of(api: Api, pull: Pull) -> tuple[set[str], list[str]]:
     """Return the opener and the commits' authors, and their committers in order. "Update branch" makes neither."""
     authors, committers = {pull.user.name} if pull.user else set(), []

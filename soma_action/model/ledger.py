@@ -9,7 +9,7 @@ from soma_action.model.analysts import Claim, Prediction
 from soma_action.model.findings import Category, Check, Level
 
 Moment = Annotated[datetime, Meta(tz=True)]
-Lock = Literal["failing test", "crash", "wall"]
+Lock = Literal["failing test", "inconsistency", "crash", "wall"]
 """What no vote can clear. An admin can override the last two."""
 Choice = Literal["ratify", "dismiss", "override", "confirm"]
 
@@ -74,6 +74,11 @@ class Judged(_Event, frozen=True, kw_only=True, tag="verdict"):
     authors: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     """One changed path from each shard. A finding with no place belongs to them all."""
+    proposal: tuple[str, ...] = ()
+    proposed: str = ""
+    """The paths that it changes under `.soma/`, and the digest of those edits."""
+    is_founding: bool = False
+    """The repository has no `.soma/` yet."""
     queued: str | None = None
     """For a merge queue's commit, the pull request's own head."""
 
@@ -89,11 +94,20 @@ class Dismissals(_Event, frozen=True, kw_only=True, tag="dismissals"):
 
 
 class Enactment(_Event, frozen=True, kw_only=True, tag="enactment"):
-    """A commit of the default branch that changed `.soma/`. Its `pull` is 0 if it came from none that was ratified."""
+    """A commit of the default branch that changed `.soma/`. Its `pull` is 0 if it came from none."""
 
     commit: str
+    tree: str = ""
+    """Git's id of `.soma/` there."""
     paths: tuple[str, ...]
     ratified: bool
+
+
+class Remark(_Event, frozen=True, kw_only=True, tag="remark"):
+    """Someone who can write has commented on a proposal."""
+
+    by: str
+    teams: tuple[str, ...] = ()
 
 
 class Said(_Event, frozen=True, kw_only=True):
@@ -195,6 +209,7 @@ Event = (
     | Judged
     | Dismissals
     | Enactment
+    | Remark
     | Objection
     | Vote
     | Veto

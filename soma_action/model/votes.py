@@ -1,13 +1,16 @@
 """Commands, who may vote, and where a pull request stands."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
-from soma_action.model.ledger import Item, Judged, Veto, Vote
+from soma_action.model.ledger import Item, Judged, Objection, Veto, Vote
 
-Verb = Literal["ratify", "dismiss", "confirm", "veto", "withdraw", "override", "restore", "explain", "status", "help"]
+Verb = Literal[
+    "ratify", "dismiss", "confirm", "object", "veto", "withdraw", "override", "restore", "explain", "status", "help"
+]
 State = Literal["BLOCK", "no verdict", "REVISE", "pending", "PASS"]
 """Worst first."""
 Cause = Literal["code", "author", "voters"]
@@ -30,6 +33,8 @@ class Electorate(Struct, frozen=True):
     quorum: int = 1
     voters: frozenset[str] | None = None
     """Logins and `org/team` names in lower case, or None for everyone with write permission."""
+    window_hours: float | None = None
+    window_comments: int | None = None
 
     @property
     def teams(self) -> list[str]:
@@ -66,6 +71,13 @@ class Lapse(Struct, frozen=True, kw_only=True):
     cause: Cause
 
 
+class Window(Struct, frozen=True):
+    """It ends at a time, or before that once so many more voters have commented."""
+
+    until: datetime
+    comments: int | None
+
+
 class Standing(Struct, frozen=True, kw_only=True):
     pull: int
     state: State
@@ -73,6 +85,8 @@ class Standing(Struct, frozen=True, kw_only=True):
     tallies: tuple[Tally, ...] = ()
     vetoes: tuple[Veto, ...] = ()
     lapses: tuple[Lapse, ...] = ()
+    window: Window | None = None
+    objections: tuple[Objection, ...] = ()
 
     @property
     def open(self) -> list[Tally]:

@@ -28,8 +28,13 @@ def _what(event: ledger.Event) -> str:
             return f"{event.by}: {event.choice} {count(event.digests, 'finding')} of {event.head[:7]}{capacity}"
         case ledger.Dismissals():
             return f"{count(event.digests, 'finding')} dismissed with a quorum"
+        case ledger.Enactment(paths=()):
+            return f"the default branch is at {event.commit[:7]}"
         case ledger.Enactment():
-            return f"{event.commit[:7]} changed {', '.join(event.paths[:3])}{' without ratification' * (not event.ratified)}"
+            changed = f"{event.commit[:7]} changed {', '.join(event.paths[:3])}"
+            return changed if event.ratified else f"{changed} without ratification"
+        case ledger.Remark():
+            return f"{event.by} commented"
         case ledger.Objection():
             return f"{event.by}: object"
         case ledger.Veto():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from soma_action.model.ledger import Item, Vote
-from soma_action.model.votes import Electorate, Standing, State, Tally
+from soma_action.model.votes import Electorate, Standing, State, Tally, Window
 from soma_action.report.wording import checks_of, count
 
 _MOST_NAMES, _MOST_LINES = 5, 10
@@ -30,6 +30,8 @@ def overview(standing: Standing, *, is_current: bool) -> Overview:
     state, title = standing.state, str(standing.state)
     if standing.state == "PASS" and (how := _how_cleared(standing, "`")):
         title = how
+    elif standing.state == "pending" and standing.window:
+        title = "open to objection"
     if not is_current and standing.verdict:
         lines.insert(0, "The commit, the base or the description has changed. What follows is the verdict from before.")
         state, title = (state, title) if standing.vetoes else ("pending", "checking again")
@@ -45,6 +47,8 @@ def headline(standing: Standing) -> str:
         return "Waiting for the verify workflow. If it is not running, re-run it."
     if standing.state == "no verdict":
         return f"No verdict. {standing.verdict.problem}"
+    if standing.state == "pending" and standing.window:
+        return f"Open to objection until {_ending(standing.window)}: {_how_cleared(standing, '')}."
     if standing.state != "PASS":
         items = [each.item for each in standing.open]
         return f"{standing.state}: {count(items, 'finding')} to act on ({checks_of(items)})."
@@ -56,6 +60,10 @@ def remarks(standing: Standing) -> Iterator[str]:
     """Say what holds the pull request besides its findings, and which votes have lapsed."""
     for veto in standing.vetoes[:_MOST_LINES]:
         yield f"`{veto.by}` has vetoed this pull request, until they or an admin `/soma withdraw`: {veto.reason}"
+    if standing.window:
+        yield f"This proposal cannot pass until {_ending(standing.window)}. Anyone can `/soma object reason`."
+    for objection in standing.objections[-_MOST_LINES:]:
+        yield f"`{objection.by}` objects: {objection.reason}"
     lapsed: dict[tuple[str, str], list[str]] = {}
     for lapse in standing.lapses:
         cause = _LAPSES[lapse.cause].format(head=lapse.vote.head[:7])
@@ -75,8 +83,8 @@ def needs(standing: Standing) -> Iterator[str]:
 
 def way_out(tally: Tally, standing: Standing) -> str:
     item = tally.item
-    if item.lock == "failing test":
-        return "no vote clears a failing test."
+    if item.lock in ("failing test", "inconsistency"):
+        return f"no vote clears {'a failing test' if item.lock == 'failing test' else 'a fault in a proposal'}."
     if item.lock:
         return "no vote clears this, but an admin can `/soma override reason`."
     command = "`/soma ratify`" if item.level == "revise" else "if it is false, `/soma dismiss ID reason`"
@@ -95,6 +103,11 @@ def names(words: Sequence[str], mark: str = "`") -> str:
     shown = [f"{mark}{word}{mark}" for word in words[:_MOST_NAMES]]
     shown += [f"{len(words) - _MOST_NAMES:,} more"] if len(words) > _MOST_NAMES else []
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def _ending(window: Window) -> str:
+    voters = f", or {count(range(window.comments), 'more voter')} commenting" if window.comments else ""
+    return f"{window.until:%Y-%m-%d %H:%M} UTC{voters}"
 
 
 def _how_cleared(standing: Standing, mark: str) -> str:

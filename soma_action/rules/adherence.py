@@ -17,7 +17,7 @@ def kept(cells: Collection[Cell], change: Change) -> dict[str, bool | None]:
     found: dict[str, bool | None] = {}
     for result in evaluate((cell for cell in cells if cell.check), change):
         if result.paths and (check := result.cell.check):
-            is_broken = any(not each.excuse or result.cell.is_wall for each in result.violations)
+            is_broken = bool(result.violations)  # a suppressed one too, as in the ledger
             found[result.cell.id] = False if is_broken else None if result.unmeasured or check.run else True
     return found
 

@@ -76,7 +76,7 @@ class _Reader:
             problem, _, place = str(error).partition(" - at `$.")
             key = re.findall(r"[a-z_]+", place)[-1]
             raise CellError(self._path, self._lines.get(key, 1), f"`{key}` is not valid ({problem})") from None
-        if cell.check and msgspec.structs.replace(cell.check, language=None) == RuleCheck():
+        if "check" in self._lines and msgspec.structs.replace(cell.check or RuleCheck(), language=None) == RuleCheck():
             raise CellError(self._path, self._lines["check"], "`check` checks nothing")
         if not all(gate.paths or gate.command or gate.after for gate in cell.gates):
             raise CellError(self._path, self._lines["gates"], "a gate needs `paths`, `command` or `after`")
@@ -115,7 +115,7 @@ class _Reader:
             if key in known:
                 self._lines.setdefault(key, self._first_line + name.start_mark.line)
                 values[key] = None if value.tag.endswith(":null") else self._value(key, value)
-            elif (guess := difflib.get_close_matches(key, known, 1, 0.6 if extra is None else 0.8)) or extra is None:
+            elif (guess := _guess(key, known, node, is_strict=extra is None)) or extra is None:
                 # A misspelt key would leave a rule that looks right and does nothing.
                 hint = f"Did you mean `{guess[0]}`?" if guess else f"The keys are: {', '.join(known)}."
                 raise self._error(name, f"there is no key `{self._text(name)}`", hint)
@@ -127,6 +127,8 @@ class _Reader:
 
     def _value(self, key: str, node: Any) -> Any:
         items = node.value if node.id == "sequence" else [node]
+        if key in (*_TEXT_LISTS, "run") and not all(self._text(each).strip(" " * (key != "regex")) for each in items):
+            raise self._error(node, f"`{key}` is empty")
         if key in _PARTS and (key != "falsification" or node.id == "mapping"):
             return self._mapping(node, _PARTS[key].__struct_fields__)
         if kind := _LISTS_OF.get(key):
@@ -189,6 +191,13 @@ class _Reader:
 
     def _error(self, node: Any, cause: str, *remedy: str) -> CellError:
         return CellError(self._path, self._first_line + node.start_mark.line, cause, *remedy)
+
+
+def _guess(key: str, known: Any, node: Any, *, is_strict: bool) -> list[str]:
+    """Among keys of one's own, only one that is a slip of the finger away from an absent key is taken for it."""
+    guess = difflib.get_close_matches(key, known, 1, 0.6 if is_strict else 0.8)
+    present = {name.value for name, _ in node.value if name.id == "scalar"}
+    return [each for each in guess if is_strict or (abs(len(each) - len(key)) <= 1 and each not in present)]
 
 
 def _as_written(node: Any) -> Any:

@@ -1,12 +1,14 @@
 """One changed file as the checks read it, in any language."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from soma_action.analysis.change import Snapshot
+from soma_action.rules.languages import language_named, language_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -31,17 +33,43 @@ class Text:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(re.findall(r"\w+", self.text))
+        return frozenset(re.findall(r"\w+", self._code))
+
+    @cached_property
+    def language(self) -> str | None:
+        program = re.match(rb"#!.*?\b(python|bash|sh|node|ruby|php|lua)[\d.]*\b", self.data[:200])
+        return language_of(self.path) or (
+            language_named(program[1].decode().replace("node", "js")) if program else None
+        )
+
+    def nodes(self, language: str, kinds: str) -> list["SgNode"]:
+        rules: Any = [{"kind": kind} for kind in kinds.split()]
+        return self.tree(language).find_all(any=rules) if rules and self.data else []
+
+    @cached_property
+    def _code(self) -> str:
+        """Python reads a name in full-width letters as the plain one."""
+        if self.text.isascii() or self.language != "python":
+            return self.text
+        return re.sub(r"\w+", lambda word: unicodedata.normalize("NFKC", word[0]), self.text)
 
     def _tree(self, language: str) -> "SgNode":
         from ast_grep_py import SgRoot
 
-        return SgRoot(self.text, language).root()
+        return SgRoot(self._code, language).root()
 
 
 class Edit:
     def __init__(self, before: Text, after: Text) -> None:
         self.before, self.after, self.path = before, after, after.path
+
+    @cached_property
+    def respaced(self) -> list[tuple[int, str]]:
+        """The lines that are new only in the space round them, each with what it was."""
+        had, new = set(self.before.lines), set(self.added)
+        was = {line.strip(): line for line in (*self.before.lines, *sorted(had.difference(self.after.lines)))}
+        lines = ((number, line) for number, line in enumerate(self.after.lines, 1) if line not in had)
+        return [(number, was.get(line.strip(), "")) for number, line in lines if number not in new]
 
     @cached_property
     def added(self) -> list[int]:

@@ -1,6 +1,7 @@
 """Which rules a change comes under, and where it violates them. Only `run` is left to the caller."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,12 +10,13 @@ from typing import NamedTuple
 from soma_action.analysis.change import Change, FileChange
 from soma_action.analysis.patterns import compiled, matcher
 from soma_action.model.rules import Cell, RuleCheck
-from soma_action.rules import regexes, syntax
+from soma_action.rules import functions, regexes, syntax
 from soma_action.rules.edits import Edit, Text
 from soma_action.rules.imports import new_imports
-from soma_action.rules.languages import language_named, language_of
+from soma_action.rules.languages import LANGUAGES, language_named, language_of
 
 MAX_FILE_BYTES = 8 * 2**20
+_COMMENT = re.compile(r"\s*(?:#|//|\{?/\*|\* |--|<!--|;|%|\{#)")
 _SUPPRESSION = re.compile(r"soma[:-] ?(?:allow|ignore)\b[ \[:=(]*([\w.-]*\w(?:, ?[\w.-]*\w)*)[\])]?(.*)", re.IGNORECASE)
 
 
@@ -62,6 +64,7 @@ class _Judge:
         self._changed = {path for file in change.files for path in (file.base, file.head) if path}
         self._paths, self._matches = cache(self._paths_in), cache(lambda test: {*filter(test, self._changed)})
         self._edits, self._lines, self._edit = cache(self._edits_in), cache(self._added_lines), cache(self._edit_of)
+        self._lost = cache(self._lost_functions)
         self._by_head = {file.head: file for file in change.files if file.head in change.head.paths}
 
     def result(self, cell: Cell) -> Result | None:
@@ -72,8 +75,12 @@ class _Judge:
         result = Result(cell, [*self._paths(scope)])
         if cell.check and result.paths:
             result.violations += self._of_paths(cell.check, result.paths)
-            found = self._of_code(cell.check, self._paths(scope), result.unmeasured)
-            places = {(edit.path, line): (edit, line, what) for edit, line, what in found}
+            found = self._of_code(cell, cell.check, paths := self._paths(scope), result.unmeasured)
+            places = {
+                (edit.path, line): (edit, line, what)
+                for edit, line, what in found
+                if not self._has_only_moved(edit, line, paths)
+            }
             result.violations += [_placed(cell, *places[place]) for place in sorted(places)]
         return result
 
@@ -83,8 +90,13 @@ class _Judge:
             found = found | self._matches(test) if includes else found - self._matches(test)
         return tuple(sorted(found))
 
+    def _is_followed(self, required: tuple[str, ...], paths: list[str]) -> bool:
+        """Deleting the other side answers only a deletion."""
+        head, changed = self._change.head.paths, self._paths(required)
+        return any(path in head for path in changed) or bool(changed and head.isdisjoint(paths))
+
     def _of_paths(self, check: RuleCheck, paths: list[str]) -> Iterator[Violation]:
-        if check.requires_change and not self._paths(check.requires_change):
+        if check.requires_change and not self._is_followed(check.requires_change, paths):
             wanted = " or ".join(f"`{each}`" for each in check.requires_change[:3])
             yield Violation(paths[0], None, f"has changed without {wanted}")
         change, scope = self._change, set(paths)
@@ -96,72 +108,111 @@ class _Judge:
                     yield Violation(file.base, None, f"is {how}, though files here may only be added")
 
     def _of_code(
-        self, check: RuleCheck, scope: tuple[str, ...], unmeasured: list[tuple[str | None, str]]
+        self, cell: Cell, check: RuleCheck, scope: tuple[str, ...], unmeasured: list[tuple[str | None, str]]
     ) -> Iterator[tuple[Edit, int, str]]:
         needs_tree = check.pattern or check.max_function_lines or check.forbid_import
         if not (needs_tree or check.regex):
             return
-        edits, too_large = self._edits(scope)
-        unmeasured += [(path, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB") for path in too_large]
+        edits, unread = self._edits(scope)
+        unmeasured += [*unread, *((None, fault) for fault in unusable_patterns(cell))]
         for pattern in check.regex:
-            places, lines, joined = self._lines(scope)
             try:
-                yield from (
-                    (*places[index], "has a line that it forbids") for index in regexes.matching(pattern, lines, joined)
-                )
+                yield from ((*place, "has a line that it forbids") for place in self._matching(pattern, scope))
             except TimeoutError:
                 unmeasured.append((None, f"its regex took more than {regexes.SECONDS:g} seconds"))
-        for edit, own in edits if needs_tree else ():
-            if language := own or language_named(check.language or ""):
+        for edit in edits if needs_tree else ():
+            if language := edit.after.language or language_named(check.language or ""):
                 try:
                     yield from ((edit, line, what) for line, what in _of_tree(check, edit, language))
                 except ValueError as error:
                     unmeasured.append((edit.path, str(error)))
 
-    def _edits_in(self, scope: tuple[str, ...]) -> tuple[list[tuple[Edit, str | None]], list[str]]:
-        """Return the text files with their languages, and those that are too large. One that is moved in is all new."""
-        paths = set(scope)
-        files = (file for path in scope if (file := self._by_head.get(path)))
-        edits = [self._edit(file if file.base in paths else FileChange(None, file.head)) for file in files]
-        texts = [
-            (each, language)
-            for each in edits
-            if (language := language_of(each.path)) or b"\0" not in each.after.data[:8000]
-        ]
-        fitting = [(each, language) for each, language in texts if len(each.after.data) <= MAX_FILE_BYTES]
-        return fitting, [each.path for each, _ in texts if len(each.after.data) > MAX_FILE_BYTES]
+    def _matching(self, pattern: str, scope: tuple[str, ...]) -> list[tuple[Edit, int]]:
+        """A line that is only spaced anew counts if that is what makes it match."""
+        places, lines, joined = self._lines(scope)
+        hits = [places[index] for index in regexes.matching(pattern, lines, joined)]
+        earlier = [was or "" for _, _, was in hits]
+        old = {*regexes.matching(pattern, earlier, "\n".join(earlier))}
+        return [(edit, line) for index, (edit, line, was) in enumerate(hits) if was is None or index not in old]
+
+    def _has_only_moved(self, edit: Edit, line: int, scope: tuple[str, ...]) -> bool:
+        """Whether a line is in a function that another file in scope has lost, unchanged."""
+        if not (language := edit.after.language) or not (owner := functions.owner_of(edit.after, language, line)):
+            return False
+        return owner.body in self._lost(scope, language)
+
+    def _lost_functions(self, scope: tuple[str, ...], language: str) -> set[tuple[str, ...]]:
+        lost: set[tuple[str, ...]] = set()
+        for file in (file for file in self._change.files if file.base in scope):
+            if (edit := self._edit(file)).before.language == language and len(edit.before.data) <= MAX_FILE_BYTES:
+                before, after = (
+                    {f.body for f in functions.functions_of(text, language)} for text in (edit.before, edit.after)
+                )
+                lost |= before - after
+        return lost
+
+    def _edits_in(self, scope: tuple[str, ...]) -> tuple[list[Edit], list[tuple[str, str]]]:
+        """Return the text files, and those that cannot be read. One moved in, or into a language, is all new."""
+        paths, edits, unread = set(scope), [], []
+        for file in (file for path in scope if (file := self._by_head.get(path))):
+            is_known = file.base in paths and language_of(file.base or "") == language_of(file.path)
+            edit = self._edit(file if is_known else FileChange(None, file.head))
+            data = edit.after.data
+            if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+                unread.append((edit.path, "it is saved as UTF-16, and not as UTF-8"))
+            elif edit.after.language or b"\0" not in data[:8000] or "\N{REPLACEMENT CHARACTER}" not in edit.after.text:
+                if len(data) > MAX_FILE_BYTES:
+                    unread.append((edit.path, f"it is larger than {MAX_FILE_BYTES // 2**20} MiB"))
+                else:
+                    edits.append(edit)
+        return edits, unread
 
     def _edit_of(self, file: FileChange) -> Edit:
         return Edit(Text(self._change.base, file.base), Text(self._change.head, file.head))
 
-    def _added_lines(self, scope: tuple[str, ...]) -> tuple[list[tuple[Edit, int]], list[str], str]:
-        places = [(edit, line) for edit, _ in self._edits(scope)[0] for line in edit.added]
-        lines = [edit.after.lines[line - 1] for edit, line in places]
+    def _added_lines(self, scope: tuple[str, ...]) -> tuple[list[tuple[Edit, int, str | None]], list[str], str]:
+        edits = self._edits(scope)[0]
+        places: list[tuple[Edit, int, str | None]] = [(edit, line, None) for edit in edits for line in edit.added]
+        places += [(edit, line, was) for edit in edits for line, was in edit.respaced]
+        lines = [edit.after.lines[line - 1] for edit, line, _ in places]
         return places, lines, "\n".join(lines)
+
+
+def unusable_patterns(cell: Cell) -> Iterator[str]:
+    """Say which patterns can match nothing in the kinds of file that the rule names."""
+    if not cell.check or not cell.check.pattern:
+        return
+    named = [each for each in scope_of(cell) if each[0] != "!"]
+    is_by_suffix = all(re.search(r"\*\.\w+$", each) or language_of(each) for each in named)
+    own = language_named(cell.check.language or "")
+    languages = sorted({found for each in named if (found := language_of(each) or own)}) if is_by_suffix else LANGUAGES
+    for pattern in cell.check.pattern:
+        if not languages:
+            yield "ast-grep parses none of its target paths, so `check` needs a `language`"
+        elif not any(syntax.is_pattern(pattern, each) for each in languages):
+            named = " or ".join(languages) if is_by_suffix else "any language"
+            yield f"`{pattern.strip()}` is not one piece of valid code in {named}"
 
 
 def _of_tree(check: RuleCheck, edit: Edit, language: str) -> Iterator[tuple[int, str]]:
     for pattern in check.pattern:
-        if syntax.words_of(pattern) <= edit.after.words and _is_pattern(pattern, language):
-            yield from (
-                (line, f"has code that matches `{pattern.strip()}`")
-                for line in syntax.new_matches(pattern, edit, language)
-            )
+        if syntax.words_of(pattern) <= edit.after.words and syntax.is_pattern(pattern, language):
+            what = f"has code that matches `{pattern.strip()}`"
+            yield from ((line, what) for line in syntax.new_matches(pattern, edit, language))
     if limit := check.max_function_lines:
-        for line, name, length in syntax.grown_functions(limit, edit, language):
-            yield line, f"has `{name}` at {length} lines, where the limit is {limit}"
+        for each in functions.grown(limit, edit, language):
+            yield each.lines.start, f"has `{each.name}` at {len(each.lines)} lines, where the limit is {limit}"
     if check.forbid_import:
         yield from ((line, f"imports `{name}`") for line, name in new_imports(check.forbid_import, edit, language))
-
-
-_is_pattern = cache(syntax.is_pattern)
 
 
 def _placed(cell: Cell, edit: Edit, line: int, what: str) -> Violation:
     """A suppression stands on the line itself, or on a line of comment just above."""
     lines = edit.after.lines
-    above = lines[line - 2 : line - 1] if line > 1 and not re.match(r"\s*\w", lines[line - 2]) else []
+    above = [each for each in lines[max(line - 2, 0) : line - 1] if _COMMENT.match(each)]
     said = (found for each in (lines[line - 1], *above) if (found := _SUPPRESSION.search(each)))
     excuse = next((found[2] for found in said if cell.id in re.split(", ?", found[1])), None)
-    excuse = excuse and re.sub(r"(\*/|-->|#}|%>)\s*$", "", excuse).strip(" :-\N{EM DASH}\t")
+    if excuse is not None:
+        excuse = re.split(r"\*/|-->|#}|%>|\s#\s|\s//\s", excuse)[0].strip(" .:-\N{EM DASH}\t")
+        excuse = excuse if re.search(r"\w", excuse) else ""
     return Violation(edit.path, line, what, lines[line - 1].strip(), excuse)

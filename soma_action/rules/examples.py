@@ -7,9 +7,8 @@ from soma_action.analysis.change import Change, FileChange, Snapshot
 from soma_action.analysis.patterns import matcher
 from soma_action.analysis.source import Source
 from soma_action.model.rules import Cell, Example
-from soma_action.rules.evaluation import evaluate, scope_of
-from soma_action.rules.languages import LANGUAGES, language_named, language_of
-from soma_action.rules.syntax import is_pattern
+from soma_action.rules.evaluation import evaluate, scope_of, unusable_patterns
+from soma_action.rules.languages import LANGUAGES, language_of
 
 Run = Callable[[str, dict[str, bytes]], bool]
 """Says whether a command fails on these files."""
@@ -21,10 +20,7 @@ def faults_of(cell: Cell, paths: Iterable[str], run: Run | None = None) -> Itera
     if not check:
         return
     places = _places(cell, paths)
-    languages = {language for each in places if (language := language_of(each) or language_named(check.language or ""))}
-    for pattern in check.pattern:
-        if not any(is_pattern(pattern, each) for each in languages or LANGUAGES):
-            yield f"`{pattern}` is not one piece of valid code in {' or '.join(sorted(languages)) or 'any language'}."
+    yield from (f"{fault[0].upper()}{fault[1:]}." for fault in unusable_patterns(cell))
     if check.run and not run:
         return
     for must_fire, example in (*((True, each) for each in examples.fires), *((False, each) for each in examples.quiet)):
@@ -49,7 +45,10 @@ def change_of(cell: Cell, example: Example, place: str) -> Change:
     if example.code is not None and is_about_paths:
         edits += re.split(r"[,\s]+", example.code.strip())
     elif example.code is not None:
-        adds[place] = example.code.encode(errors="replace") + b"\n" * (not example.code.endswith("\n"))
+        code, language = example.code.removesuffix("\n"), LANGUAGES.get(language_of(place) or "")
+        if language and language.body and cell.check and cell.check.pattern and "{" not in code:
+            code = language.body.format(f"\n{code.removesuffix(';')}\n")  # a statement needs a function round it
+        adds[place] = f"{code}\n".encode(errors="replace")
     before, after = dict.fromkeys(edits, b"old\n"), dict.fromkeys(edits, b"new\n") | adds
     base, head = (snapshot_of(files) for files in (before, after))
     files = tuple(FileChange(path if path in before else None, path) for path in after)
@@ -65,11 +64,17 @@ def _fires(cell: Cell, change: Change, run: Run | None) -> bool:
     return False
 
 
+def _filled(wildcard: re.Match[str]) -> str:
+    return wildcard[1] or ("x" if wildcard[0] == "?" else "example")
+
+
 def _places(cell: Cell, paths: Iterable[str]) -> list[str]:
     """Return a path in scope for each language: made up from the patterns, or else a real one."""
     scope = scope_of(cell)
     holds = matcher(scope)
-    made_up = [re.sub(r"\*+", "example", each.replace("**/", "")).lstrip("/") for each in scope if each[0] != "!"]
+    made_up = [
+        re.sub(r"\*+|\?|\[(\w)[^]]*]", _filled, each.replace("**/", "")).lstrip("/") for each in scope if each[0] != "!"
+    ]
     found = {language_of(path): path for path in made_up if "." in path.rpartition("/")[2] and holds(path)}
     if not found:
         found = {language_of(path): path for path in sorted(filter(holds, paths), reverse=True)}

@@ -18,7 +18,7 @@ _EARNS: dict[Enforcement, tuple[float, int]] = {"gate": (0.95, 50), "mechanical"
 _KEEPS: dict[Enforcement, float] = {"gate": 0.85, "mechanical": 0.7, "advisory": 0}
 _RANK = get_args(Enforcement).index
 _NUMBERS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
-_COUNT = rf"\b(\d{{1,6}}|{'|'.join(_NUMBERS)})\b"
+_COUNT = rf"(?<![\w,.-])(\d{{1,6}}|{'|'.join(_NUMBERS)})\b"
 _NO_VIOLATION = re.compile(r"\b(?:no|without(?: a| any)?|zero) violations?\b|never (?:violated|fires)")
 
 Stage = Literal["active", "dormant", "expired", "falsified", "dead"]
@@ -118,7 +118,7 @@ def falsifier_of(cell: Cell) -> Falsifier | None:
     """Return the falsification in a form that can be evaluated, if its words are one of the few that we know."""
     if isinstance(cell.falsification, Falsifier):
         return cell.falsification
-    text = " ".join(cell.falsification.lower().split())
+    text = " ".join(re.sub(r"(?<=\d),(?=\d{3})", "", cell.falsification.lower()).split())
 
     def number(unit: str) -> int | None:
         found = re.search(rf"{_COUNT}(?: [\w-]+){{0,2}}? (?:{unit})\b", text)

@@ -1,35 +1,43 @@
-"""The checks that need a syntax tree: `pattern` and `max_function_lines`."""
+"""The `pattern` check, by ast-grep."""
 
 import re
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from soma_action.rules.edits import Edit, Text
+from soma_action.rules.functions import owner_of
 from soma_action.rules.languages import LANGUAGES
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
+Nodes = list["SgNode"]
+Key = Callable[["SgNode"], object]
 _METAVARIABLE = re.compile(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$")
 _CALL = re.compile(r"[\w.:$>-]+\(.*\)", re.DOTALL)
 
 
 def new_matches(pattern: str, edit: Edit, language: str) -> Iterator[int]:
-    """Yield the first line of each match that the edit has added."""
+    """Yield the first line of each match that the base lacks. Deleting a line can make one, too."""
     every = _find(edit.after.tree(language), pattern, language)
-    touched = [node for node in every if _overlaps(node, edit.added)]
-    old = _find(edit.before.tree(language), pattern, language) if touched and edit.before.data else []
-    # An old match stays old when it is reformatted, or edited below its first line.
-    gone = Counter(map(_squeezed, old)) - Counter(_squeezed(node) for node in every if not _overlaps(node, edit.added))
-    starts = {_start(node, edit.before) for node in old} if len(every) <= len(old) else set()
-    for node in touched:
-        if gone[_squeezed(node)] > 0:
-            gone[_squeezed(node)] -= 1
-        elif _start(node, edit.after) not in starts:
-            yield node.range().start.line + 1
+    has_old = every and words_of(pattern) <= edit.before.words and edit.before.data
+    old = _find(edit.before.tree(language), pattern, language) if has_old else []
+    every.sort(key=lambda node: _overlaps(node, edit.added))
+    # An old match stays old when it is moved or reformatted, or is edited below its first line.
+    old, new = _unpaired(old, every, _squeezed, _squeezed)
+    if old and new:
+        _, new = _unpaired(old, new, partial(_place, edit.before, language), partial(_place, edit.after, language))
+    yield from (node.range().start.line + 1 for node in new)
+
+
+def _unpaired(old: Nodes, new: Nodes, old_key: Key, new_key: Key) -> tuple[Nodes, Nodes]:
+    waiting: dict[object, Nodes] = {}
+    for node in old:
+        waiting.setdefault(old_key(node), []).append(node)
+    left = [node for node in new if not (twins := waiting.get(new_key(node))) or not twins.pop()]
+    return [node for twins in waiting.values() for node in twins], left
 
 
 @cache
@@ -38,6 +46,7 @@ def words_of(pattern: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", _METAVARIABLE.sub(" ", pattern)))
 
 
+@cache
 def is_pattern(pattern: str, language: str) -> bool:
     from ast_grep_py import SgRoot
 
@@ -48,46 +57,6 @@ def is_pattern(pattern: str, language: str) -> bool:
     # ast-grep takes a pattern that does not parse, and then matches nothing.
     unquoted = re.sub(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", pattern)
     return language == "bash" or all(unquoted.count(pair[0]) == unquoted.count(pair[1]) for pair in ("()", "[]", "{}"))
-
-
-def grown_functions(limit: int, edit: Edit, language: str) -> Iterator[tuple[int, str, int]]:
-    """Yield the line, name and length of each function that is over the limit, and longer than it was."""
-    if len(edit.after.lines) <= limit:
-        return
-    after = _functions(edit.after, language)
-    if not (long := [each for each in after if each[2] > limit]):
-        return
-    before, names = _functions(edit.before, language), {name for _, name, _ in after}
-    for line, name, length in long:
-        earlier = [size for _, was, size in before if was == name] or [
-            size for _, was, size in before if was not in names
-        ]
-        namesakes = sum(other == name and size >= length for _, other, size in after)
-        if sum(size >= length for size in earlier) < namesakes and _has_added(edit.added, line, line + length - 1):
-            yield line, name, length
-
-
-def nodes_of(text: Text, language: str, kinds: str) -> list["SgNode"]:
-    rules: Any = [{"kind": kind} for kind in kinds.split()]
-    return text.tree(language).find_all(any=rules) if rules and text.data else []
-
-
-@lru_cache(maxsize=1024)
-def _functions(text: Text, language: str) -> list[tuple[int, str, int]]:
-    found = []
-    for node in nodes_of(text, language, LANGUAGES[language].functions):
-        if language != "elixir" or re.match(r"defp?\s", node.text()):
-            place = node.range()
-            found.append((place.start.line + 1, _name(node), place.end.line - place.start.line + 1))
-    return found
-
-
-def _name(node: "SgNode") -> str:
-    """A function that has no name of its own goes by the variable or key that it is given to."""
-    parent = node.parent() if node.kind() in ("arrow_function", "function_expression") else None
-    named = node.field("name") or (parent and (parent.field("name") or parent.field("key")))
-    first = re.search(r"([\w:.]+)\s*\(", node.text()[:300].partition("\n")[0])
-    return named.text() if named else first[1] if first else "(anonymous)"
 
 
 def _find(root: "SgNode", pattern: str, language: str) -> list["SgNode"]:
@@ -106,17 +75,15 @@ def _find(root: "SgNode", pattern: str, language: str) -> list["SgNode"]:
 
 def _overlaps(node: "SgNode", added: list[int]) -> bool:
     place = node.range()
-    return _has_added(added, place.start.line + 1, place.end.line + 1)
-
-
-def _has_added(added: list[int], first: int, last: int) -> bool:
-    index = bisect_left(added, first)
-    return index < len(added) and added[index] <= last
+    index = bisect_left(added, place.start.line + 1)
+    return index < len(added) and added[index] <= place.end.line + 1
 
 
 def _squeezed(node: "SgNode") -> str:
     return re.sub(r"""\s+|,(?=\s*[)\]}])""", "", node.text()).replace("'", '"')
 
 
-def _start(node: "SgNode", text: Text) -> str:
-    return text.lines[node.range().start.line].strip()
+def _place(text: Text, language: str, node: "SgNode") -> tuple[str | None, str]:
+    line = node.range().start.line
+    owner = owner_of(text, language, line + 1)
+    return owner.name if owner else None, text.lines[line].strip()

@@ -1,6 +1,7 @@
 """Run a rule's own command on some files."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from typing import NamedTuple
 
 _PATHS_AT_ONCE = 1000
 _OUTPUT_BYTES = 4000
+_TAKES_PATHS = re.compile(r"""\$\{?[@*1]""")
+_TRAILING_COMMENT = re.compile(r"""\s+#[^\n'"]*\Z""")
 _CANNOT_START = (126, 127)
 
 
@@ -29,7 +32,11 @@ def run_on(command: str, paths: Sequence[str], folder: Path, seconds: float, pyt
     try:
         for start in range(0, len(paths), _PATHS_AT_ONCE):
             given = [f"./{each}" if each[0] in "-@+" else each for each in paths[start : start + _PATHS_AT_ONCE]]
-            script = command if '"$@"' in command else f'{command.strip()} "$@"'
+            script = (
+                command
+                if _TAKES_PATHS.search(re.sub("'[^']*'", "", command))
+                else f'{_TRAILING_COMMENT.sub("", command.strip())} "$@"'
+            )
             if (ending := _run(["bash", "-c", script, "soma", *given], folder, environment, seconds)) != Ending(False):
                 return ending
         return Ending(False)
@@ -60,6 +67,11 @@ def _run(command: list[str], folder: Path, environment: dict[str, str], seconds:
             process.wait()
         log.seek(max(log.tell() - _OUTPUT_BYTES, 0))
         output = log.read().decode(errors="replace").strip()
-    if status in _CANNOT_START or status < 0 or ": No module named " in output.rpartition("\n")[2]:
+    if (
+        status in _CANNOT_START
+        or status < 0
+        or re.search(r"(?m)^soma: -c: line \d+: ", output)
+        or ": No module named " in output.rpartition("\n")[2]
+    ):
         return Ending(False, obstacle=f"its command could not run ({output.rpartition(chr(10))[2] or status})")
     return Ending(True, output) if status else Ending(False)

@@ -4,6 +4,7 @@ import re
 
 from soma_action.model.errors import UserError
 from soma_action.system.git import Git, GitError
+from soma_action.system.main_line import BOT_ADDRESS, branch_tip
 
 BRANCH = "soma-ledger"
 ANCHOR = "ef061b15f268eb09d696447d55ab5c26d52251de"
@@ -30,8 +31,10 @@ class LedgerBranch:
 
     def tip(self) -> str | None:
         """Ask the server."""
-        listed = [line.split() for line in self._ask("read", "ls-remote", "origin", _REF).split("\n") if line]
-        return next((commit for commit, name in listed if name == _REF), None)
+        try:
+            return branch_tip(self._git, BRANCH)
+        except GitError as error:
+            raise LedgerError(f"Could not read the ledger. {error.problem}", _REMEDY) from None
 
     def fetch(self, commit: str) -> Files:
         """Return a commit's segments, in order."""
@@ -54,7 +57,7 @@ class LedgerBranch:
         files = {name: self.store(data) for name, data in _ANCHOR_FILES.items()} | segments
         listing = "".join(f"100644 blob {blob}\t{name}\n" for name, blob in files.items())
         tree = self._git.run("mktree", stdin=listing.encode()).decode().strip()
-        signatures = [f"{role} Soma <soma@invalid> {seconds} +0000" for role in ("author", "committer")]
+        signatures = [f"{role} Soma <{BOT_ADDRESS}> {seconds} +0000" for role in ("author", "committer")]
         lines = [f"tree {tree}", *(f"parent {each}" for each in parents), *signatures, "", f"{message} [skip ci]", ""]
         return self._write("commit", "\n".join(lines).encode())
 

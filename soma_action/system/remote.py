@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def empty_clone(folder: Path, server: str, repository: str, token: str) -> Git:
 
 class Remote:
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self.git = git
         self._blobs: dict[str, bytes] = {}
         self._changed: set[str] = set()
         self.tip, self.snapshot, self.change = cache(self._tip), cache(self._snapshot), cache(self._change)
@@ -36,26 +37,30 @@ class Remote:
 
     def _tip(self, branch: str) -> str:
         self._fetch(f"+refs/heads/{branch}:refs/fetched")
-        return self._git.text("rev-parse", "refs/fetched")
+        return self.git.text("rev-parse", "refs/fetched")
 
     def _change(self, onto: str, head: str) -> Change:
         """Return what `head` changes since it left the history of `onto`."""
         self._fetch(onto, head)
-        base = deepened_to_base(self._git, onto, head, _DEPTH)
-        files = tuple(differences(self._git, base, head)[0])
+        base = deepened_to_base(self.git, onto, head, _DEPTH)
+        files = tuple(differences(self.git, base, head)[0])
         self._changed |= {path for file in files for path in (file.base, file.head) if path}
         return Change(
             base_commit=base, head_commit=head, base=self.snapshot(base), head=self.snapshot(head), files=files
         )
 
+    def have(self, commits: Iterable[str]) -> None:
+        if wanted := sorted(set(commits)):
+            self._fetch(*wanted)
+
     def edits(self, change: Change, path: str | None, context: int = 3) -> bytes:
         """Return the hunks of one path, or of all, in a form that a rebase leaves alone."""
         options = [f"-U{context}", "-r", "--full-index", "--no-renames", change.base_commit, change.head_commit]
-        patch = self._git.run("--literal-pathspecs", "diff-tree", *options, "--", *([path] if path else []))
+        patch = self.git.run("--literal-pathspecs", "diff-tree", *options, "--", *([path] if path else []))
         return _POSITIONS.sub(rb"\1", patch)
 
     def _snapshot(self, commit: str) -> Snapshot:
-        entries = (entry.partition("\t") for entry in self._git.fields("ls-tree", "-r", "-z", commit))
+        entries = (entry.partition("\t") for entry in self.git.fields("ls-tree", "-r", "-z", commit))
         blobs = {path: about.split()[2] for about, _, path in entries if about.startswith(REGULAR_MODES)}
 
         def source(path: str) -> Source:
@@ -64,7 +69,7 @@ class Remote:
                 suffix = posixpath.splitext(path)[1]
                 near = blobs if suffix == ".py" else {path, *self._changed, *filter(is_cell, blobs)} & blobs.keys()
                 paths = [each for each in near if posixpath.splitext(each)[1] == suffix]
-                self._blobs |= self._git.blobs({blobs[each] for each in paths} - self._blobs.keys())
+                self._blobs |= self.git.blobs({blobs[each] for each in paths} - self._blobs.keys())
             return self._source(path, self._blobs[blobs[path]])
 
         return Snapshot(frozenset(blobs), source)
@@ -73,7 +78,7 @@ class Remote:
         """Large files stay on the server until they are read."""
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", f"--depth={_DEPTH}", "--filter=blob:limit=1m"]
         try:
-            self._git.persist("fetch", *options, "origin", *wanted)
+            self.git.persist("fetch", *options, "origin", *wanted)
         except GitError as error:
             remedy = "Give the job `contents: write` under `permissions:`, or re-run it later."
             raise UserError(f"Could not fetch the change. {error.problem}", remedy) from None

@@ -29,7 +29,7 @@ def read_change(root: Path, base: str | None) -> Change:
     head_commit = git.commit("HEAD")
     if not head_commit:
         raise UserError("This repository has no commit yet.", "Commit the project first, then check a change to it.")
-    tip, base_commit = _merge_base(git, base or _default_branch(git))
+    tip, base_commit = _merge_base(git, base or default_branch(git))
     files, base_blobs = differences(git, base_commit)
     untracked = _untracked(git)
     head_side = _on_disk(root, {*git.fields("ls-files", "-z"), *untracked})
@@ -53,7 +53,7 @@ def read_change(root: Path, base: str | None) -> Change:
         base=base_side,
         head=head_side,
         files=tuple(files),
-        tip=None if tip == base_commit else _policy_at(git, tip),
+        tip=None if tip == base_commit else policy_at(git, tip),
     )
 
 
@@ -68,7 +68,7 @@ def _on_disk(root: Path, listed: set[str]) -> Snapshot:
     return Snapshot(paths, cache(lambda path: Source(path, (root / path).read_bytes())))
 
 
-def _policy_at(git: Git, commit: str) -> Snapshot:
+def policy_at(git: Git, commit: str) -> Snapshot:
     """Return `.soma/` alone."""
     entries = (entry.partition("\t") for entry in git.fields("ls-tree", "-r", "-z", commit, "--", ".soma"))
     blobs = {path: about.split()[2] for about, _, path in entries if about.startswith(REGULAR_MODES)}
@@ -76,7 +76,7 @@ def _policy_at(git: Git, commit: str) -> Snapshot:
     return Snapshot(frozenset(blobs), cache(lambda path: Source(path, contents()[blobs[path]])))
 
 
-def _default_branch(git: Git) -> str:
+def default_branch(git: Git) -> str:
     if remote_default := git.attempt("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"):
         return remote_default
     names = ["main", "master", git.attempt("config", "init.defaultBranch"), "trunk", "develop"]

@@ -93,6 +93,14 @@ class Project:
         self.git("rebase", "--quiet", "main", "feature", by=by)
         return self.send("feature")
 
+    def merge(self, pull=7):
+        """Press the button, whatever the status says."""
+        self.git("fetch", "--quiet", self.github.bare, self.head(pull))
+        self.git("checkout", "--quiet", "main")
+        self.git("merge", "--quiet", "--no-ff", f"--message=Merge pull request #{pull}", "FETCH_HEAD", by="ada")
+        self.github.merges[self.send("main")] = pull
+        self.github.edit_pull(pull, state="closed", merged_at=self.github.now())
+
     def write(self, login, body, *, pull=7, after=60):
         """Post a comment, `after` so many seconds. Its job is not run."""
         self.github.wait(seconds=after)

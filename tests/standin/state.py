@@ -64,7 +64,7 @@ class State:
         git(self.bare, "init", "--quiet", "--bare", "--initial-branch=main", "--template=")
         git(self.bare, "config", "uploadpack.allowFilter", "true")
         self.login = "github-actions[bot]"
-        self.roles, self.teams, self.issues = {}, {}, {}
+        self.roles, self.teams, self.issues, self.merges = {}, {}, {}, {}
         self.pulls, self.runs, self.archives, self.check_runs = {}, {}, {}, {}
         self.artifacts, self.comments, self.statuses = defaultdict(list), defaultdict(list), defaultdict(list)
         self.reactions = defaultdict(set)
@@ -146,13 +146,36 @@ class State:
 
     @operation("pulls/list", "pull-requests:read")
     def _list_pulls(self, values, _):
-        pulls = [pull for pull in self.pulls.values() if pull["state"] == values.get("state", "open")]
-        pulls.sort(key=lambda pull: pull["updated_at"], reverse=True)
+        pulls = [pull for pull in self.pulls.values() if values.get("state", "open") in (pull["state"], "all")]
+        pulls.sort(key=lambda pull: pull["updated_at" if values.get("sort") == "updated" else "number"], reverse=True)
         return 200, [pull for pull in pulls if values.get("head") in (None, pull["head"]["label"])]
 
     @operation("pulls/get", "pull-requests:read")
     def _get_pull(self, values, _):
         return 200, found(self.pulls, int(values["pull_number"]))
+
+    @operation("pulls/create", "pull-requests:write")
+    def _create_pull(self, _, pull):
+        if any(each["state"] == "open" and each["head"]["ref"] == pull["head"] for each in self.pulls.values()):
+            raise Refusal("A pull request already exists")
+        number, head = max(self.pulls) + 1, git(self.bare, "rev-parse", pull["head"])
+        self.open_pull(number, head, by=self.login, branch=pull["head"], base=pull["base"])
+        self.edit_pull(number, title=pull["title"], body=pull["body"])
+        return 201, self.pulls[number]
+
+    @operation("pulls/update", "pull-requests:write")
+    def _update_pull(self, values, fields):
+        number = int(values["pull_number"])
+        self.edit_pull(number, head={"sha": git(self.bare, "rev-parse", self.pulls[number]["head"]["ref"])}, **fields)
+        return 200, self.pulls[number]
+
+    @operation("repos/list-pull-requests-associated-with-commit", "pull-requests:read")
+    def _pulls_of(self, values, _):
+        return 200, [self.pulls[number] for commit, number in self.merges.items() if commit == values["commit_sha"]]
+
+    @operation("repos/get", "metadata:read")
+    def _get_repository(self, *_):
+        return 200, HOME
 
     @operation("pulls/list-commits", "pull-requests:read")
     def _list_commits(self, values, _):

@@ -38,7 +38,7 @@ class Bot:
     def __init__(self, environ: Mapping[str, str], runner: Runner, scratch: Path) -> None:
         name, token = required(environ, "GITHUB_REPOSITORY"), required(environ, "INPUT_GITHUB-TOKEN")
         server = required(environ, "GITHUB_SERVER_URL").rstrip("/")
-        self.environ, self.runner, self.scratch = environ, runner, scratch
+        self.environ, self.runner = environ, runner
         self.web_url = f"{server}/{name}"
         self.job = int(required(environ, "GITHUB_RUN_ID"))
         self.is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "1") != "1"
@@ -82,10 +82,13 @@ class Bot:
 
     def _policy(self, branch: str) -> tuple[Settings, Electorates]:
         """Policy is what the base branch says now, however old the commit that a change started from."""
-        base = self.base(branch)
+        return self.policy_at(self.remote.tip(branch))
+
+    def policy_at(self, commit: str) -> tuple[Settings, Electorates]:
+        base = self.remote.snapshot(commit)
         try:
             settings = settings_in(base)
         except UserError as error:
-            self.runner.warning(f"On {branch}, {error.problem} Until that is mended, only an admin can vote.")
+            self.runner.warning(f"At {commit[:7]}, {error.problem} Until that is mended, only an admin can vote.")
             return Settings(), lambda _: Electorate(voters=frozenset())
         return settings, Voters(settings, base)

@@ -66,7 +66,7 @@ class Display:
     def _standing(self, pull: int, verdict: Judged | None) -> Standing:
         docket = self._bot.ledger.docket(pull)
         branch = docket.state.branch if isinstance(docket.state, Seen) else verdict.branch if verdict else ""
-        return standing_of(docket, verdict, self._bot.voters(branch))
+        return standing_of(docket, verdict, self._bot.voters(branch), self._bot.api.now())
 
     def _statuses(self, pulls: Sequence[Pull], heads: Sequence[str]) -> None:
         bot = self._bot

@@ -85,7 +85,7 @@ def _reply(bot: Bot, judge: Judge, pull: Pull, said: Said) -> list[str]:
         return [replies.help_text()]
     voters = bot.voters(pull.base.ref)
     if said.about == "status":
-        return [replies.status(standing_of(docket, docket.current, voters))]
+        return [replies.status(standing_of(docket, docket.current, voters, bot.api.now()))]
     parts = []
     for wanted in said.ids:
         having = [each for each in docket.verdicts if any(item.id == wanted for item in each.items)]
@@ -94,7 +94,7 @@ def _reply(bot: Bot, judge: Judge, pull: Pull, said: Said) -> list[str]:
             continue
         verdict = docket.current if docket.current in having else having[-1]
         assert verdict
-        case, standing = judge.case_of(pull, verdict), standing_of(docket, verdict, voters)
+        case, standing = judge.case_of(pull, verdict), standing_of(docket, verdict, voters, bot.api.now())
         tallies = (each for each in standing.tallies if each.item.id == wanted)
         parts += [replies.explanation(case.findings[each.item], each, standing, case.report) for each in tallies]
     return parts

@@ -12,6 +12,7 @@ from soma_action.analysis.binding import Binder, digest
 from soma_action.analysis.change import Change
 from soma_action.app.bot.consulting import consult
 from soma_action.app.bot.context import Bot
+from soma_action.app.bot.enacting import enactments
 from soma_action.app.bot.reconciling import reconciled
 from soma_action.app.check import skips_of
 from soma_action.arbiter import unmeasured_findings, with_findings
@@ -86,6 +87,9 @@ class Judge:
         else:
             self._cases[pull.number, run.id, run.run_attempt] = case
         touched = sorted({path for file in change.files for path in (file.base, file.head) if path}, reverse=True)
+        proposal = tuple(
+            path.encode(errors="replace").decode() for path in touched[::-1] if path.partition("/")[0] == ".soma"
+        )
         touched = touched if any(not item.path for item in items) else []
         paths = {*touched[:_MOST_PATHS], *{bot.voters(pull.base.ref)(path): path for path in touched}.values()}
         edits = digest(bot.remote.edits(change, None, context=0))
@@ -108,6 +112,9 @@ class Judge:
             problem=_in_our_words(result) if isinstance(result, UserError) else None,
             authors=self._authors(pull, edits) if items else (),
             paths=tuple(sorted(path.encode(errors="replace").decode() for path in paths)),
+            proposal=proposal,
+            proposed=digest(bot.remote.edits(change, ".soma", context=0)) if proposal else "",
+            is_founding=bool(proposal) and not self._has_policy(pull),
             queued=pull.head.sha if entry else None,
         )
 
@@ -136,6 +143,11 @@ class Judge:
             self._cases[key] = Case(with_findings(found.report, findings.values()), findings)
         return self._cases[key]
 
+    def _has_policy(self, pull: Pull) -> bool:
+        """To delete `.soma/` and found it again is no way round a window."""
+        was_there = any(each.tree for each in enactments(self._bot))
+        return was_there or any(path.startswith(".soma/") for path in self._bot.base(pull.base.ref).paths)
+
     def _binder(self, pull: Pull, change: Change, plan: str) -> Binder:
         walls = {cell.id for cell in self._bot.cells(pull.base.ref).values() if cell.is_wall}
         return Binder(change, partial(self._bot.remote.edits, change), plan, walls)
@@ -154,7 +166,7 @@ class Judge:
         bot = self._bot
         branch, plan = pull.base.ref, plan_of(pull.description, bot.api, bot.runner.warning)
         job = Job(
-            root=bot.scratch,
+            root=bot.remote.git.folder,
             change=structs.replace(change, tip=bot.base(branch)),
             settings=bot.policy(branch)[0],
             plan=plan,

@@ -3,12 +3,14 @@
 import random
 from datetime import timedelta
 
+from soma_action.app.bot.cleaning import clean_up
 from soma_action.app.bot.context import Bot
+from soma_action.app.bot.enacting import record_enactments
 from soma_action.app.bot.tending import look_up, tend
 from soma_action.github import runs
 from soma_action.github.client import Absent
 from soma_action.github.events import QUEUE_ENTRY
-from soma_action.github.pulls import Pull, open_pulls
+from soma_action.github.pulls import Pull, default_branch, open_pulls
 from soma_action.model.ledger import Seen
 
 MAX_PULLS = 60
@@ -28,6 +30,9 @@ def sweep(bot: Bot) -> None:
         with bot.noting_failure():
             tend(bot, [pull])
     make_up_queue(bot)
+    with bot.noting_failure():
+        record_enactments(bot, branch := default_branch(bot.api))
+        clean_up(bot, branch)
     bot.ledger.vouch()
 
 
@@ -50,8 +55,9 @@ def make_up_queue(bot: Bot) -> None:
 
 
 def _due(bot: Bot, pulls: list[Pull]) -> list[Pull]:
-    """Return the most recently changed, and others by lot, since a change of policy bears on those too."""
+    """Return the proposals, the most recently changed, and others by lot, since policy bears on those too."""
     since = bot.api.now() - _RECENT
     known = [pull for pull in pulls if pull.updated_at > since or pull.number in bot.ledger.dockets]
+    known.sort(key=lambda pull: not any(each.proposal for each in bot.ledger.docket(pull.number).verdicts[-1:]))
     first, rest = known[: MAX_PULLS * 2 // 3], known[MAX_PULLS * 2 // 3 :]
     return first + random.sample(rest, min(len(rest), MAX_PULLS - len(first)))

@@ -11,14 +11,15 @@ from soma_action.app.bot.display import Display
 from soma_action.app.bot.gates import closing_on_failure, known_heads
 from soma_action.app.bot.hearing import unheard
 from soma_action.app.bot.judging import Judge
-from soma_action.arbiter.ballots import Clerk, Speech
+from soma_action.arbiter.ballots import Clerk, Speech, teams_of
 from soma_action.arbiter.docket import Docket
 from soma_action.arbiter.standing import standing_of
+from soma_action.arbiter.window import window_start
 from soma_action.github import runs
 from soma_action.github.client import Absent
 from soma_action.github.comments import Comment
 from soma_action.github.pulls import Pull, get_pull
-from soma_action.model.ledger import Closed, Dismissals, Event, Seen, Vote
+from soma_action.model.ledger import Closed, Dismissals, Event, Remark, Seen, Vote
 
 
 def tend(bot: Bot, pulls: Sequence[Pull], *, run: runs.Run | None = None, comment: Comment | None = None) -> None:
@@ -42,6 +43,7 @@ def tend(bot: Bot, pulls: Sequence[Pull], *, run: runs.Run | None = None, commen
                     _record_verdict(bot, judge, pull, each)
             for pull in pulls:
                 ledger.record(partial(_hear, bot, pull, unheard(bot, pull.number, comment)))
+                ledger.record(partial(_remarks, bot, pull))
         finally:
             ledger.vouch()
         Display(bot, judge).show(pulls, heads)
@@ -98,13 +100,34 @@ def _record_verdict(bot: Bot, judge: Judge, pull: Pull, run: runs.Run) -> None:
         bot.ledger.record(lambda: [structs.replace(verdict, at=bot.api.now())] if is_wanted() else [])
 
 
+def _remarks(bot: Bot, pull: Pull) -> list[Event]:
+    """Where a proposal's window counts comments, note each writer's first since it opened."""
+    docket = bot.ledger.docket(pull.number)
+    verdict = docket.current if pull.is_open else None
+    electorates = {*map(bot.voters(pull.base.ref), verdict.proposal)} if verdict else set()
+    if not verdict or not any(each.window_comments for each in electorates):
+        return []
+    start = window_start(docket, verdict)
+    comments = (each for each in reversed(bot.conversation(pull.number).comments) if each.created_at >= start)
+    times = {
+        each.user.name: each.created_at
+        for each in comments
+        if each.user and not (each.body or "").startswith("<!-- soma:")
+    }
+    known = {each.by for each in docket.events if isinstance(each, Remark) and each.at >= start}
+    return [
+        Remark(pull=pull.number, at=times[by], job=bot.job, by=by, teams=teams_of(by, electorates, bot.people))
+        for by in sorted((times.keys() - known) & bot.people.writers())
+    ]
+
+
 def _hear(bot: Bot, pull: Pull, speeches: Sequence[Speech]) -> list[Event]:
     docket, voters = bot.ledger.docket(pull.number), bot.voters(pull.base.ref)
     heard = Clerk(docket, voters, bot.people, bot.job).hear(speeches)
     docket = Docket(pull.number, [*docket.events, *heard])
     if not pull.is_open or not any(isinstance(each, Vote) and each.choice == "dismiss" for each in docket.said):
         return heard
-    tallies = standing_of(docket, docket.current, voters).tallies
+    tallies = standing_of(docket, docket.current, voters, bot.api.now()).tallies
     now = docket.dismissed - {each.item.digest for each in tallies}
     now |= {each.item.digest for each in tallies if each.result == "dismissed"}
     dismissals = Dismissals(pull=pull.number, at=bot.api.now(), job=bot.job, digests=tuple(sorted(now)))

@@ -1,19 +1,16 @@
 """Hold a change to the base's rules, and the rules that it proposes to their own examples."""
 
 import re
-from collections.abc import Iterator
 
-from soma_action.analysis.policy import is_cell
 from soma_action.model.evidence import Outcome
-from soma_action.model.findings import Finding, Unmeasured
+from soma_action.model.findings import Unmeasured
 from soma_action.rules.cells import CellError
 from soma_action.rules.evaluation import Result, Violation, evaluate
-from soma_action.rules.examples import faults_of
 from soma_action.rules.lifecycle import in_force
 from soma_action.rules.store import store_of, version_of
 from soma_action.system.commands import run_on
 from soma_action.verifiers.job import Job
-from soma_action.verifiers.rules.findings import faulty_cell, findings_of
+from soma_action.verifiers.rules.findings import findings_of
 from soma_action.verifiers.rules.policy import policy_findings
 
 
@@ -23,7 +20,13 @@ def enforce(job: Job) -> Outcome:
     unmeasured = [_unread(job, fault) for fault in store.faults if fault.path not in touched]
     commands = (cell.check.run for cell in store.cells.values() if cell.check and cell.check.run)
     scripts = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./-]+", command)}
-    findings = [*policy_findings(job, scripts), *_faulty_proposals(job)]
+    findings = policy_findings(job, scripts)
+    if any(path.startswith(".soma/") for path in touched if path):
+        from soma_action.verifiers.rules.proposal import examine
+
+        proposal = examine(job)
+        findings += proposal.findings
+        unmeasured += proposal.unmeasured
     versions, silenced = {}, []
     for result in evaluate(store.cells.values(), change):
         cell = result.cell
@@ -67,16 +70,3 @@ def _run(job: Job, command: str, result: Result) -> bool:
         named = [path for path in paths if path in ending.output] or paths
         result.violations.append(Violation(named[0], None, f"makes `{command}` fail", ending.output))
     return True
-
-
-def _faulty_proposals(job: Job) -> Iterator[Finding]:
-    head = job.change.head
-    if not (proposed := {file.path for file in job.change.files if file.head in head.paths and is_cell(file.path)}):
-        return
-    store = store_of(head)
-    for fault in store.faults:
-        if fault.path in proposed or any(path in fault.cause for path in proposed):
-            yield faulty_cell(fault.path, fault.line, None, f"This rule is not valid: {fault.cause}.", fault.remedy)
-    for cell in (cell for cell in store.cells.values() if cell.path in proposed):
-        if faults := [*faults_of(cell, head.paths)]:
-            yield faulty_cell(cell.path, None, cell.id, " ".join(faults[:3]), "Mend the check or the example.")

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from soma_action.analysis.prose import is_prose_only
 from soma_action.model.evidence import Outcome
 from soma_action.verifiers.job import Job
 
@@ -28,6 +29,8 @@ def verify(job: Job) -> Outcome:
     account = Account(job)
     names.check(job, owed.named, account)
     tests = job.outcomes.get("tests")
+    if not job.suite and is_prose_only(job.change, job.settings.pytest_args):
+        return account.outcome()
     # While tests fail, a run on the other side's code says nothing more.
     if not isinstance(tests, Outcome) or all(each.level != "block" for each in tests.findings):
         if owed.fix:

@@ -35,6 +35,13 @@ def check_fix(job: Job, words: str, account: Account) -> None:
     is_traced = logic and not any(
         job.reach.ran_at_import(each.subject, line) for each in logic for line in (*each.lines, *each.headers)
     )
+    # A test of some function that the change also adds fails on the base whatever becomes of the fix.
+    old = {each.symbol for each in touched_definitions(job.change) if each.before}
+    mended = [
+        (each.subject, line) for each in logic if each.symbol in old for line in (each.entry, *each.lines) if line
+    ]
+    is_plain = is_traced and mended and not _cut(job) and all(each.is_function for each in logic)
+    witnesses = {test for place in mended for test in job.reach.passing_tests(*place)} if is_plain else set(passing)
     edited = {path for path in baseline.files_of(passing) if path in changed}
     # The test is nearly always in a file that the change edits, so the rest are run only for want of one there.
     rest = {*baseline.files_of(reaching if is_traced else passing)} - edited
@@ -42,7 +49,7 @@ def check_fix(job: Job, words: str, account: Account) -> None:
         record = new_tests_on_old_code(job, files)
         if not record.collected:
             return account.out_of_reach(duty, _NO_START)
-        now = {baseline.names[test] for test in passing}
+        now = {baseline.names[test] for test in witnesses}
         families = {family(name) for name in now - set(record.names)}
         if record.uncollectable or any(name in now or family(name) in families for name in _failures(record)):
             return account.met(duty)
@@ -99,7 +106,10 @@ def _does_something_new(job: Job, logic: Logic) -> bool:
 
 
 def _is_version(node: ast.AST) -> bool:
-    return isinstance(node, ast.Assign) and "version" in ast.unparse(node.targets[0]).lower()
+    return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).strip("_").lower() in (
+        "version",
+        "version_info",
+    )
 
 
 def _cut(job: Job) -> tuple[str, int] | None:

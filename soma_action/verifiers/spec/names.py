@@ -41,15 +41,20 @@ class _Diff:
             return any(map(self._is_test, self._paths)) or any(">>>" in line for line in self._lines["add"].values())
         if named.kind == "file":
             pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/)\.?{re.escape(named.name)}$"
-            is_in_diff = any(re.search(pattern, path, re.IGNORECASE) for path in self._paths)
+            paths = [path for path in self._paths if re.search(pattern, path, re.IGNORECASE)]
+            if named.deed == "remove" and paths and named.name.lower() not in _KNOWN_AS:
+                return not self._change.head.paths.issuperset(paths)
             # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.
-            return is_in_diff or self._says(named, "add", "remove")
+            return bool(paths) or self._says(named, "add", "remove")
+        edited = [each for each in touched_definitions(self._change) if each.name.rpartition(".")[2] == named.name]
+        if named.deed == "remove" and edited and all(each.after for each in edited):
+            return " from " in named.words and self._says(named, "remove")
         parts = {part.partition(".")[0] for path in self._paths for part in path.split("/")}
         if named.name in parts or named.name in self._touched:
             return True
         if named.deed != "edit":
             return self._says(named, *(["add"] if named.deed == "add" else ["add", "remove"]))
-        return self._says(named, "add", "remove") or not self._is_left_alone(named.name)
+        return self._says(named, "add", "remove") or not self._is_left_alone(named)
 
     def file_named_in(self, words: str) -> str | None:
         return next((word for word in re.findall(r"[\w./-]+\w", words) if word in self._change.head.paths), None)
@@ -57,19 +62,23 @@ class _Diff:
     def _says(self, named: Named, *sides: str) -> bool:
         """A function that is only in the changelog, or in a comment, has not been added."""
         spelling = re.sub(r"_|\\-", "[-_]", re.escape(named.name))
-        word = re.compile(rf"(?<![^\W_]){spelling}(?![^\W_])", re.IGNORECASE)
+        word = re.compile(rf"(?<!\w)_*{spelling}_*(?!\w)", re.IGNORECASE)
         is_code = named.kind == "name" and named.deed == "add" and not _ABOUT_PROSE.search(named.words)
-        is_code = is_code and any(path.endswith(".py") for path in self._paths)
+        is_code = is_code and (
+            "()" in named.words or ".py" in named.words or any(p.endswith(".py") for p in self._paths)
+        )
         for path, text in (each for side in sides for each in self._lines[side].items()):
             if is_code and is_prose(self._change.head, path):
                 continue
-            if word.search(re.sub(r"(?m)^\s*#.*", "", text) if is_code else text):
+            if word.search(re.sub(r"(?m)(?:^|\s)#.*", "", text) if is_code else text):
                 return True
         return False
 
-    def _is_left_alone(self, name: str) -> bool:
+    def _is_left_alone(self, named: Named) -> bool:
         """Whether it is a definition of the project's that uses nothing which has changed."""
-        head = self._change.head
+        head, name = self._change.head, named.name
+        if f"{name}()" in named.words and not head.mentioning([name]):
+            return True
         bodies = [
             version.text
             for path in head.mentioning([f"def {name}(", f"class {name}"])
@@ -81,7 +90,10 @@ class _Diff:
         return bool(bodies) and all(changed.isdisjoint(re.findall(r"\w+", body)) for body in bodies)
 
     def _is_test(self, path: str) -> bool:
-        return "test" in path.lower() or self._change.head.role(path) == "test"
+        return (
+            bool(re.search(r"(?<![a-z])(?:tests?|spec)(?![a-z])", path.lower()))
+            or self._change.head.role(path) == "test"
+        )
 
     @cached_property
     def _touched(self) -> set[str]:
