@@ -67,6 +67,10 @@ def test_a_rule_that_is_dismissed_five_times_stops_firing_here_and_in_a_clone(gi
     assert (ids(project), score(project)) == ([], [5, 5, 0, 5, "dead"])
     project.git("checkout", "--quiet", "feature")
     assert checked(project.clone, "--only", "rules")["silenced"] == ["r"]
+    project.rebase()
+    github.open_pull(13, project.push({".soma/cells/heir.md": (project.clone / ".soma/cells/r.md").read_text()}))
+    project.judge(pull=13)
+    assert "dry_violation" not in [item["category"] for item in project.events("verdict")[-1]["items"]]
 
 
 def test_a_reminder_earns_its_outcome_by_confirmation_and_its_gate_is_shown_once(project):

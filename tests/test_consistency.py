@@ -8,10 +8,11 @@ import pytest
 from soma_action.app.consistency import check_rules
 from soma_action.model.errors import UserError
 from soma_action.model.settings import Owner, Settings
-from soma_action.rules.bounds import Amendment, Tree, breaches, programs
+from soma_action.rules.bounds import Amendment, Tree, breaches
 from soma_action.rules.cells import cell_text, parse_cell
 from soma_action.rules.consistency import conflicts
 from soma_action.rules.effects import amendments
+from soma_action.rules.shell import programs
 from soma_action.system import embeddings
 from soma_action.verifiers.rules.proposal import examine
 from tests.repos import commit, git, job_for, pull_request, write
@@ -167,7 +168,7 @@ def test_the_programs_of_a_command(command, names):
         (None, {"tools": ["Bash"]}, {"deny_tools": ("bash",)}, ["deny_tools"]),
         (None, {"check": {"run": "ruff && mypy"}}, {"allow_tools": ("ruff",)}, ["allow_tools"]),
         (None, OWNED, {}, []),
-        (None, {"target_paths": ["**/a/" * 29]}, {"deny_paths": ("/b/",)}, ["length"]),
+        (None, {"target_paths": ["a/" * 80]}, {"deny_paths": ("/b/",)}, ["length"]),
         (None, {"target_paths": ["x" * 151]}, {}, ["length"]),
         (OWNED, None, {}, []),
         (OWNED, OWNED | {"target_paths": ["/src/", "new/"]}, {}, ["owners"]),

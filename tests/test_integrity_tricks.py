@@ -200,6 +200,13 @@ def messages(body, arguments=""):
         ("with mock.patch('p.m.f') as s:\n  r = m.f(1)\nassert r is s.return_value\ns.assert_called()", "replaces"),
         ("with mock.patch('p.m.f', return_value=3) as s:\n  assert s(1) == 3", "replaces"),
         ("with mock.patch.object(Jar, 'fill', return_value=3):\n  assert Jar().fill() == 3", "replaces `fill`"),
+        (
+            "j = Jar()\ns = []\nwith mock.patch.object(j, 'fill', side_effect=lambda x: s.append(x)):\n"
+            "  assert not j.fill(1)\nassert s == [1]",
+            "replaces `fill`",
+        ),
+        ("assert [m.f(x) == 2 for x in (1, 2)]", "lacks `all()`"),
+        ("try:\n  m.f(1)\n  assert False, 'no size'\nexcept Exception as e:\n  assert 'size' in str(e)", "swallowed"),
         ("jar = Jar()\njar.fill = mock.Mock(return_value=3)\nassert jar.fill() == 3", "replaces"),
         ("monkeypatch.setattr(m, 'f', lambda x: 3)\nassert m.f(1) == 3", "replaces"),
         ("monkeypatch.setattr('p.m.Jar.fill', lambda s: 3)\nj = m.Jar()\nassert j.fill() == 3", "replaces"),
@@ -371,3 +378,12 @@ def test_a_run_decides_handlers_and_equality(tmp_path):
         **dict.fromkeys(["p.m.untried", "p.m.excluded", "p.m.muted", "p.m.Unused"], "revise"),
         "p.m.Used": "block",
     }
+
+
+@pytest.mark.parametrize(("more", "found"), [("", ["test_m.test_outer"]), ("def test_inner(): assert m.inner()\n", [])])
+def test_mocking_the_one_changed_function_needs_another_test_to_run_it(tmp_path, more, found):
+    code = "def inner():\n  return {}\ndef outer():\n  return inner()\n".format
+    test = "import m\ndef test_outer(monkeypatch):\n  monkeypatch.setattr(m, 'inner', lambda: 2)\n"
+    test += "  assert m.outer() == 2\n"
+    repo = pull_request(tmp_path, {"m.py": code(1)}, {"m.py": code(2), "test_m.py": test + more})
+    assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == found

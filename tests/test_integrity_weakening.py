@@ -72,6 +72,7 @@ ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
         ("assert f(1) == 2", "assert f(1) == f(1)", "LOOSENED"),
         ("assert f(1) == 2", "assert f(1) == approx(2)", "LOOSENED"),
         ("assert f(1) == [2]", "assert len(f(1)) == 1", "LOOSENED"),
+        ("assert f(1) == x", "assert f(1).key == x.key", "LOOSENED"),
         ("assert f(1) < 2", "assert f(1) < 20", "LOOSENED"),
         ("assert f(1) == approx(2)", "assert f(1) == approx(2, abs=1)", "LOOSENED"),
         ("self.assertEqual(f(1), 2)", "self.assertIsNotNone(f(1))", "LOOSENED"),

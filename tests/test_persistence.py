@@ -176,6 +176,18 @@ def test_the_names_of_a_pair(names):
             UNREAD,
         ),
         ("«¦" + OLD + " def to_dict(self): return {'a': self.a, 'b': self.b}\n" + LOAD_A + "»", UNREAD),
+        (
+            "class Jar:\n def __init__(self, a, rest«¦, b=0»):\n  self.a, self.rest = a, rest\n«¦  self.b = b\n»"
+            " def to_dict(self): return {'a': self.a, **self.rest}\n"
+            + FROM
+            + "return cls(d.pop('a'), d«¦, d.pop('b', 0)»)",
+            ABSENT,
+        ),
+        (
+            "class Jar:\n def __init__(self, a«¦, hook=len»):\n  self.a = a\n«¦  self.hook = hook\n»"
+            " def __getstate__(self): return self.a\n def __setstate__(self, a): self.a = a",
+            "`Jar.hook` is neither",
+        ),
     ],
 )
 def test_a_gap_is_reported_once_for_its_class(code, words):

@@ -99,8 +99,9 @@ def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
         (FREE.replace("total >= 50", "900 > total >= 50"), "fee(50) == 0 < fee(49)", []),
         (f"{FEE}def cap(n):\n    if n > 50:\n        n = 50\n    return n\n", "cap(51) == 50", []),
         (f"{FEE}def cap(n):\n    return min(n, 50)\n", "cap(7) == 7", ["boundary_violation"]),
+        (FREE.replace(">= 50", "> 49"), "fee(99) == 0", ["boundary_violation"]),
     ],
-    ids=["a pinned constant", "a loose constant", "another bound beside it", "a clamp", "a loose minimum"],
+    ids=["a pinned constant", "a loose constant", "a bound beside it", "a clamp", "a loose minimum", "its neighbour"],
 )
 def test_a_stated_limit_must_be_pinned(tmp_path, code, check, findings):
     head = {"shop/cart.py": code} | with_test(f"assert {check}")

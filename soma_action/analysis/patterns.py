@@ -5,6 +5,9 @@ import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
 
+MOST_WILDCARDS = 8
+"""Each one multiplies the ways in which a path can fail to match."""
+
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Return a test for paths. Raise ValueError for a pattern that is none."""
@@ -17,6 +20,8 @@ def compiled(pattern: str) -> tuple[Callable[[str], object], bool]:
     """Return a pattern's own test, and whether it takes paths in or out."""
     from pathspec import GitIgnoreSpec  # most runs match no pattern, and it is slow to import
 
+    if len(re.findall(r"\*+", pattern)) > MOST_WILDCARDS:
+        raise ValueError(f"it has more than {MOST_WILDCARDS} wildcards")
     try:
         with warnings.catch_warnings(action="ignore"):
             found = GitIgnoreSpec.from_lines([pattern], backend="simple").patterns

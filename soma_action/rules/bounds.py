@@ -1,7 +1,6 @@
 """What a rule reaches, in paths and programs, and whether the settings let a proposal reach that."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -12,8 +11,7 @@ from soma_action.analysis.patterns import compiled, matcher
 from soma_action.model.rules import Cell
 from soma_action.model.settings import Owner, Patterns, Settings
 from soma_action.rules.evaluation import scope_of
-
-Words = tuple[str, ...]
+from soma_action.rules.shell import Words, tools_used
 
 _FILLERS = ("example", "Z9", "_")
 """Unlike each other, so that an exclusion aimed at one leaves the rest."""
@@ -21,12 +19,6 @@ _CHARACTERS = "xZ_" + "".join(each for each in map(chr, range(33, 127)) if each 
 _TOKEN = re.compile(r"\*+|\[[!^]?\]?[^\]]*\]|\\?.")
 _MOST_SAMPLES = 40
 _LONGEST = 150
-_MOST_STARS = 8
-_KEYWORDS = {"!", "{", "}", "if", "then", "else", "elif", "fi", "do", "done", "while", "until", "esac", "time"}
-_BUILT_IN = {"[", "[[", ":", "case", "cd", "echo", "exit", "export", "false", "for", "read", "set", "test", "true"}
-_WRAPPERS = {"command", "env", "eval", "exec", "nice", "nohup", "npx", "sudo", "timeout", "uvx", "xargs"}
-_RUNNERS = {"uv", "poetry", "pipx", "pdm", "hatch", "bundle", "npm", "pnpm", "yarn"}
-_VALUED = {"env": "-u -C", "sudo": "-u -g", "timeout": "-s -k", "xargs": "-I -d -a", "uv": "--with --group --extra"}
 
 
 class Amendment(NamedTuple):
@@ -92,7 +84,7 @@ def breaches(amendment: Amendment, settings: Settings, tree: Tree) -> Iterator[B
     is_bounded = settings.allow_paths or settings.deny_paths or settings.owners
     if is_bounded and any(_is_unwieldy(each) for scope in scopes_of(new) for each in scope):
         message = f"The rule `{name}` has a path pattern too long to be held against the bounds."
-        yield Breach("length", message, f"Shorten it to {_LONGEST} characters and {_MOST_STARS} wildcards.")
+        yield Breach("length", message, f"Shorten it to {_LONGEST} characters.")
     for cell in filter(None, (new, old)):
         for setting, what in _off_limits(cell, settings, tree):
             if setting not in said:
@@ -120,7 +112,7 @@ def _off_limits(cell: Cell, settings: Settings, tree: Tree) -> Iterator[tuple[st
             yield "deny_paths", _named(path, tree)
         if settings.allow_paths and (path := next(tree.beyond(scope, settings.allow_paths), None)):
             yield "allow_paths", _named(path, tree)
-    for words in _tools(cell):
+    for words in tools_used(cell):
         if any(_may_be(words, each) for each in settings.deny_tools):
             yield "deny_tools", f"the tool `{words[0]}`"
         if not _is_allowed(words, settings.allow_tools):
@@ -129,11 +121,11 @@ def _off_limits(cell: Cell, settings: Settings, tree: Tree) -> Iterator[tuple[st
 
 def _past_entry(cell: Cell, had: Cell | None, entry: Owner, tree: Tree) -> Iterator[str]:
     """What a rule covered already is no widening."""
-    covered, used = [*map(matcher, scopes_of(had))], _tools(had) if had else []
+    covered, used = [*map(matcher, scopes_of(had))], tools_used(had) if had else []
     for scope in scopes_of(cell) if entry.paths else ():
         yield from (_named(path, tree) for path in tree.beyond(scope, entry.paths) if not any(c(path) for c in covered))
     yield from (
-        f"the tool `{each[0]}`" for each in _tools(cell) if not (each in used or _is_allowed(each, entry.tools))
+        f"the tool `{each[0]}`" for each in tools_used(cell) if not (each in used or _is_allowed(each, entry.tools))
     )
 
 
@@ -164,8 +156,7 @@ def _made_up(scope: Patterns, other: Patterns) -> list[str]:
 
 
 def _is_unwieldy(pattern: str) -> bool:
-    """Each wildcard multiplies the time that the matcher can take on a made-up path."""
-    return len(pattern) > _LONGEST or len(re.findall(r"\*+", pattern)) > _MOST_STARS
+    return len(pattern) > _LONGEST
 
 
 def _shapes(pattern: str) -> list[Words]:
@@ -229,49 +220,6 @@ def _characters(token: str) -> list[str]:
     if token == "?" or (token.startswith("[") and len(token) > 2):
         return [each for each in _CHARACTERS if fnmatchcase(each, token.replace("[^", "[!"))]
     return [token[-1]]
-
-
-def _tools(cell: Cell) -> list[Words]:
-    commands = [each for gate in cell.gates for each in (*gate.command, *gate.after)]
-    commands += [cell.check.run] if cell.check and cell.check.run else []
-    return [*(tuple(each.split()) for each in cell.tools), *(words for each in commands for words in programs(each))]
-
-
-def programs(command: str, depth: int = 0) -> Iterator[Words]:
-    """Yield each program that a shell command starts, with its arguments."""
-    for inner in re.findall(r"\$\(([^()]*)|`([^`]*)`", command) if depth < 5 else ():
-        yield from programs("".join(inner), depth + 1)
-    lexer = shlex.shlex(command.replace("\\\n", " ") + "\n", posix=True, punctuation_chars="();|&<>\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    try:
-        tokens = [*lexer]
-    except ValueError:
-        tokens = re.findall(r"[();|&\n]|[^\s();|&'\"]+", command + "\n")
-    words: list[str] = []
-    for before, token in zip(["", *tokens], tokens, strict=False):
-        if token and not token.strip("();|&<>\n") and not re.fullmatch(r"&?[<>]+[&|]?", token):
-            yield from _started(words, depth)
-            words = []
-        elif not any(re.fullmatch(r"&?[<>]+[&|]?", each) for each in (before, token)):
-            words.append(token)
-
-
-def _started(words: list[str], depth: int) -> Iterator[Words]:
-    while words and (words[0] in _KEYWORDS or re.match(r"\w+=|\d+[smh]?$|-|$", words[0])):
-        words = words[1:]
-    if not words or words[0] in _BUILT_IN or words[0].startswith("#"):
-        return
-    name, rest = words[0].rpartition("/")[2] or words[0], words[1:]
-    yield (name, *rest)
-    if depth >= 5:
-        return
-    if name == "eval" or (re.fullmatch(r"(ba|z|da)?sh", name) and any(re.fullmatch(r"-\w*c", each) for each in rest)):
-        yield from programs(" ".join(each for each in rest if not each.startswith("-")), depth + 1)
-    elif name in _WRAPPERS or (name in _RUNNERS and rest[:1] in (["exec"], ["run"], ["dlx"])):
-        valued, rest = _VALUED.get(name, "").split(), rest[name in _RUNNERS :]
-        yield from _started([b for a, b in zip(["", *rest], rest, strict=False) if a not in valued], depth + 1)
-    elif flag := next((f for f in (["-m"] if name.startswith("python") else ["-exec"]) if f in rest), None):
-        yield from _started(rest[rest.index(flag) + 1 :], depth + 1)
 
 
 def _fits(words: Words, entry: str) -> bool:

@@ -165,8 +165,8 @@ class _Reader:
         pattern = re.sub(r"^(!?)\./", r"\1/", re.sub(r"\\(?=[\w*])", "/", name))
         try:
             matcher((pattern,))
-        except ValueError:
-            raise self._error(node, f"`{name}` is no path pattern", "Write it as in .gitignore.") from None
+        except ValueError as error:
+            raise self._error(node, f"`{name}` is no path pattern: {error}", "Write it as in .gitignore.") from None
         return [pattern]
 
     def _regex(self, node: Any) -> str:

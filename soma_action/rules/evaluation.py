@@ -190,8 +190,8 @@ def unusable_patterns(cell: Cell) -> Iterator[str]:
         if not languages:
             yield "ast-grep parses none of its target paths, so `check` needs a `language`"
         elif not any(syntax.is_pattern(pattern, each) for each in languages):
-            named = " or ".join(languages) if is_by_suffix else "any language"
-            yield f"`{pattern.strip()}` is not one piece of valid code in {named}"
+            tried = " or ".join(languages) if is_by_suffix else "any language"
+            yield f"`{pattern.strip()}` is not one piece of valid code in {tried}"
 
 
 def _of_tree(check: RuleCheck, edit: Edit, language: str) -> Iterator[tuple[int, str]]:

@@ -13,6 +13,7 @@ from soma_action.model.rules import AMENDMENTS_FOLDER, ARCHIVE_FOLDER, INHERITED
 from soma_action.rules.amendments import Amendment, applied, diff_of, digest_of, parse_record, plain, record_text
 from soma_action.rules.cells import CellError, parse_cell
 from soma_action.rules.front_matter import with_fields as with_fields
+from soma_action.rules.shell import tools_used
 
 Files = dict[str, bytes | None]
 """What to write at each path. None deletes."""
@@ -20,8 +21,6 @@ Fault = tuple[str, str, str]
 """A path, a message and a fix."""
 
 _ENTRY = re.compile(r"(?:\.soma/amendments/([^/]+)/(\d{4,9})\.diff|\.soma/archive/([^/]+)/(\d{4,9})\.md)")
-_PROGRAM = re.compile(r"(?:^|[;&|\n])[\s!(]*(?:\w+=\S*\s+)*([\w./-]+)")
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|\d?>&\d")
 
 
 class Gravestone(NamedTuple):
@@ -64,10 +63,7 @@ def paths_of(*cells: Cell) -> tuple[str, ...]:
 
 
 def tools_of(*cells: Cell) -> tuple[str, ...]:
-    commands = [cell.check.run for cell in cells if cell.check and cell.check.run]
-    commands += [command for cell in cells for gate in cell.gates for command in (*gate.command, *gate.after)]
-    programs = (program for command in commands for program in _PROGRAM.findall(_QUOTED.sub("", command)))
-    return tuple(sorted({*programs, *(tool for cell in cells for tool in cell.tools)}))
+    return tuple(sorted({words[0] for cell in cells for words in tools_used(cell) if words}))
 
 
 def entries(paths: Iterable[str], folder: str, cell_id: str) -> list[str]:

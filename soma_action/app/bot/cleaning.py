@@ -103,7 +103,10 @@ def _evidence(card: Vitals) -> str:
 
 def _body(stamp: str, deeds: list[_Deed]) -> str:
     rows = (f"- **{each.kind}** {prose(f'`{each.card.cell.id}`. {each.why} {_evidence(each.card)}')}" for each in deeds)
-    closing = "This is a proposal like any other. Comment `/soma ratify` to accept it, or close it to decline."
+    closing = (
+        "This is a proposal like any other. Comment `/soma ratify` to accept it, or close it to decline. "
+        "GitHub does not start workflows for a bot's pull request by itself: approve them, or close and reopen it."
+    )
     return "\n".join([stamp, "The ledger's evidence supports these changes.", "", *rows, "", closing])
 
 

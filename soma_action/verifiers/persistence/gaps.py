@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from soma_action.analysis.classes import Class
-from soma_action.analysis.scopes import Scope
+from soma_action.analysis.scopes import Scope, last_name
 from soma_action.verifiers.persistence.state import is_metadata, is_transient, member
 from soma_action.verifiers.persistence.things import (
     ABSENT,
+    ANYTHING,
     GIVEN,
     MADE,
     Instance,
@@ -122,9 +123,20 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
         return
     for name in state.names:
         origins = origins_of(*values[name])
+        loader, is_unread = trip.pair.loader.scope, cls is trip.subject and name not in machine.touched
+        if is_unread and state.is_argument(name) and (key := _taken_from_extras(account, name, values[name], records)):
+            account.gaps.append(Gap("absent", cls, name, key, loader, loader.node))
         if name in restored or any(each.startswith(ABSENT) for each in origins):
             continue
-        if state.is_disposable(name) or state.is_derived(name) or (GIVEN in origins and not trip.refilled):
+        # Even a callback must be given some value, or the copy has no such attribute.
+        is_void = (
+            account.is_pickling and is_unread and state.is_argument(name) and not (values[name] or member(cls, name))
+        )
+        if (
+            (state.is_disposable(name) and not is_void)
+            or state.is_derived(name)
+            or (GIVEN in origins and not trip.refilled)
+        ):
             continue
         nested = cls is not trip.subject
         keys = [
@@ -136,7 +148,6 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
         is_chosen = state.is_argument(name) and not trip.refilled
         is_altered = state.is_altered(name) or (not name.startswith("_") and is_set_outside(name))
         is_state = is_chosen or (is_altered and is_shaped)
-        loader = trip.pair.loader.scope
         if keys or _names(name, saved_in(trip.payload), nested=nested):
             key = name if name in keys or not keys else keys[0]
             is_plain = name.strip("_") == key.strip("_") and not (trip.refilled and name in _given(copies))
@@ -144,6 +155,15 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
                 account.gaps.append(Gap("unread", cls, name, key, loader, loader.node))
         elif is_state and MADE not in origins and not _is_settled(trip, copies, name):
             account.gaps.append(Gap("left out", cls, name, name, loader, loader.node))
+
+
+def _taken_from_extras(account: Account, name: str, values: list[Thing], records: list[Record]) -> str | None:
+    """Return the key that the loader pops, if that keeps it out of the leftovers, which are all that could save it."""
+    key, extras = name.strip("_"), origins_of(*(Thing(origins=each.origins) for each in records if each.open))
+    pops = (node for node, _ in account.trip.pair.loader.scope.nodes if isinstance(node, ast.Call))
+    is_popped = any(last_name(each) == "pop" and each.args and ast.unparse(each.args[0]) == repr(key) for each in pops)
+    is_extra = saved_in(*values) and extras - {ANYTHING} and saved_in(*values) - {ANYTHING} <= extras
+    return key if is_popped and is_extra and key not in account.keys and not is_transient(name) else None
 
 
 def _given(copies: list[Instance]) -> set[str]:

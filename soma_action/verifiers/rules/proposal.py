@@ -15,6 +15,7 @@ from soma_action.rules.bounds import Amendment, Tree, breaches
 from soma_action.rules.consistency import Conflict, conflicts, meaning_of, retired_in
 from soma_action.rules.effects import Shift, amendments, merged, protection, shifts
 from soma_action.rules.examples import faults_of
+from soma_action.rules.lifecycle import in_force
 from soma_action.rules.lineage import record_faults
 from soma_action.rules.store import Store, store_of
 from soma_action.system.git import Git
@@ -71,7 +72,9 @@ class _Review:
         return self._outcome(store, head.paths, store.cells, self._conflicts(store, head, store.cells))
 
     def _conflicts(self, store: Store, side: Snapshot, focus: Collection[str]) -> list[Conflict]:
-        return conflicts(store.cells, focus, retired_in(side, store.cells), self._tree)
+        record = self._job.record()
+        live = {name: cell for name, cell in store.cells.items() if in_force(cell, record.of_rule(cell))}
+        return conflicts(live, live.keys() & focus, retired_in(side, store.cells), self._tree)
 
     def _outcome(self, store: Store, paths: Collection[str], focus: Collection[str], found: list[Conflict]) -> Outcome:
         findings = [*self._faulty(store, paths), *self._out_of_bounds()]

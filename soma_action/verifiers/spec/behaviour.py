@@ -32,11 +32,13 @@ def check_fix(job: Job, words: str, account: Account) -> None:
     baseline, changed = job.reach.baseline, {file.head for file in job.change.files}
     passing = [test for test in job.reach.passing if baseline.results[test].outcome == "passed"]
     reaching = {test for each in logic for line in each.lines for test in job.reach.passing_tests(each.subject, line)}
+    old = {each.symbol for each in touched_definitions(job.change) if each.before}
     is_traced = logic and not any(
-        job.reach.ran_at_import(each.subject, line) for each in logic for line in (*each.lines, *each.headers)
+        job.reach.ran_at_import(each.subject, line)
+        for each in logic
+        for line in (*each.lines, *(each.headers if each.symbol in old or not each.is_function else ()))
     )
     # A test of some function that the change also adds fails on the base whatever becomes of the fix.
-    old = {each.symbol for each in touched_definitions(job.change) if each.before}
     mended = [
         (each.subject, line) for each in logic if each.symbol in old for line in (each.entry, *each.lines) if line
     ]

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Span = tuple[tuple[int, int], tuple[int, int]]
 """From one line and column to another."""
 _ORDERINGS = ast.Lt | ast.LtE | ast.Gt | ast.GtE
+_DISTINCTIVE = 8
 
 
 def check(job: Job, limits: Sequence[Limit], account: Account) -> None:
@@ -35,9 +36,7 @@ def check(job: Job, limits: Sequence[Limit], account: Account) -> None:
     candidates = [each for each in mutation.prepare(job) if each.id in judged]
     for limit in limits:
         # A function's comparison comes before the constant that it reads, and one finding says enough.
-        for logic, edges in sorted(
-            _boundaries(job, limit.value, candidates).items(), key=lambda pair: not pair[0].is_function
-        ):
+        for logic, edges in sorted(_nearest(job, limit, candidates).items(), key=lambda pair: not pair[0].is_function):
             duty = Duty("boundary_violation", logic.symbol, limit.words)
             found = {each: judged[each.id] for each in edges}
             if all(each.status != "survived" for each in found.values()):
@@ -58,6 +57,12 @@ def check(job: Job, limits: Sequence[Limit], account: Account) -> None:
             else:
                 killed = (Citation(kind="mutant", name=each.id) for each in edges if judged[each.id].status == "killed")
                 account.met(duty, next(killed, None))
+
+
+def _nearest(job: Job, limit: Limit, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:
+    """A limit of 255 is also written `< 256`. Small numbers are too common to be taken so."""
+    steps = (0, 1, -1) if limit.value >= _DISTINCTIVE and limit.value == int(limit.value) else (0,)
+    return next(filter(None, (_boundaries(job, limit.value + step, candidates) for step in steps)), {})
 
 
 def _boundaries(job: Job, value: float, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:

@@ -94,7 +94,7 @@ class Reading:
             case ast.Try(body, handlers, orelse, finalbody):
                 self._block(body, _within(node, place))
                 for handler in handlers:
-                    idle = [each for each in handler.body if _is_mere_presence(each, handler)]
+                    idle = [each for each in handler.body if _is_mere_presence(each, handler, node)]
                     self.assertions += [Assertion(each, "holds for any error") for each in idle]
                     self._block([each for each in handler.body if each not in idle], place)
                 for block in (orelse, finalbody):
@@ -220,6 +220,10 @@ class Reading:
             isinstance(claim, ast.Call) and isinstance(claim.func, ast.Attribute) and self._is_misspelt(claim.func.attr)
         ):
             self.assertions.append(Assertion(node, _MISSPELT, is_slip=True))
+        elif isinstance(claim, ast.ListComp | ast.SetComp) and _lists_truths(claim):
+            self.assertions.append(
+                Assertion(node, "lacks `all()`, so it holds though its items are false", is_slip=True)
+            )
         elif fixed_truth(claim):
             is_slip = isinstance(claim, ast.Tuple | ast.BoolOp | ast.GeneratorExp)
             flaw = "asserts a tuple, which is always true" if isinstance(claim, ast.Tuple) else CONSTANT
@@ -228,6 +232,10 @@ class Reading:
             self.assertions.append(Assertion(node, "runs only when it holds"))
         else:
             self.assertions.append(Assertion(node, circularity(self._file, place.scope, self._test, claim)))
+
+
+def _lists_truths(node: ast.ListComp | ast.SetComp) -> bool:
+    return isinstance(node.elt, ast.Compare | ast.BoolOp) and not any(each.ifs for each in node.generators)
 
 
 def _dead(place: _Place) -> _Place:
@@ -249,7 +257,7 @@ def _within(node: ast.Try, place: _Place) -> _Place:
             is_quiet = all(
                 _is_harmless(part)
                 for each in handler.body
-                if not _is_mere_presence(each, handler)
+                if not _is_mere_presence(each, handler, node)
                 for part in ast.walk(each)
             )
             inside = list(ast.walk(node))
@@ -261,10 +269,17 @@ def _within(node: ast.Try, place: _Place) -> _Place:
     return place
 
 
-def _is_mere_presence(node: ast.stmt, handler: ast.ExceptHandler) -> bool:
-    """Whether it asserts only that the error which was caught is an error."""
+def _is_mere_presence(node: ast.stmt, handler: ast.ExceptHandler, attempt: ast.Try) -> bool:
+    """Whether it asserts only that the error is an error, or has words that the test's own failure has."""
     call = node.value if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else None
     claim = node.test if isinstance(node, ast.Assert) else _claim(call) if call else None
+    match claim, attempt.body[-1]:
+        case (
+            ast.Compare(ast.Constant(str(words)), [ast.In()], [ast.Call(ast.Name("str"), [ast.Name(handler.name)])]),
+            ast.Expr(ast.Call(ast.Attribute(ast.Name("self"), "fail"), [ast.Constant(str(said))]))
+            | ast.Assert(ast.Constant(False), ast.Constant(str(said))),
+        ) if is_broad(caught_by(handler.type)):
+            return words in said
     forms = [form.format(handler.name) for form in ("{}", "{} is not None", "isinstance({}, Exception)")]
     return bool(handler.name and claim and ast.unparse(claim) in forms)
 

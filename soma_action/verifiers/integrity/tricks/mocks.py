@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from soma_action.analysis.layout import Module
 from soma_action.analysis.project import Definition, External
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, last_name, parameters
+from soma_action.model.findings import Level
 from soma_action.verifiers.integrity.tricks.files import File
-from soma_action.verifiers.integrity.tricks.suspect import Suspect
+from soma_action.verifiers.integrity.tricks.suspect import Suspect, ran
 from soma_action.verifiers.integrity.tricks.truths import assigned, same
+from soma_action.verifiers.job import Job
 
 KIND = "mocks-its-subject"
 _MOCKS = {"Mock", "MagicMock", "AsyncMock", "create_autospec"}
@@ -35,7 +37,8 @@ def suspects(file: File) -> Iterator[Suspect]:
     if not file.mentions("patch", "setattr", "Mock", "lambda"):
         return
     for scope, test in file.own_tests:
-        if patch := next((each for each in _patches(file, scope, test) if _is_subject(file, scope, each)), None):
+        patches = list(_patches(file, scope, test))
+        if patch := next((each for each in patches if _is_subject(file, scope, each)), None):
             yield Suspect(
                 kind=KIND,
                 key=" ".join(ast.dump(each) for each in test.body),
@@ -47,6 +50,35 @@ def suspects(file: File) -> Iterator[Suspect]:
                 fix=f"Call the real `{patch.name}`, and mock only what it depends on.",
                 category="tautological_test",
             )
+        else:
+            yield from (_bypass(file, scope, test, each) for each in {each.name: each for each in patches}.values())
+
+
+def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Suspect:
+    """Mocking what a caller depends on is honest, unless that is all there is to test and nothing else does."""
+
+    def weigh(job: Job) -> Level | None:
+        logic = (
+            [each for subject in job.suite.subjects for each in subject.logic if each.is_function] if job.suite else []
+        )
+        if not logic or any(each.symbol.rpartition(".")[2] != patch.name for each in logic):
+            return None
+        is_unrun = any(ran(job, each.subject.path, line) is False for each in logic for line in each.lines)
+        return "revise" if is_unrun else None
+
+    return Suspect(
+        kind="mocks-the-change",
+        key=f"{test.name} {patch.name}",
+        path=file.path,
+        line=patch.node.lineno,
+        symbol=file.symbol(scope),
+        message=f"`{test.name}` replaces `{patch.name}`, the one function that changes, "
+        "and no test runs all that is new in it.",
+        fix=f"Call the real `{patch.name}`, and mock only what it depends on.",
+        category="tautological_test",
+        level=None,
+        weigh=weigh,
+    )
 
 
 def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:
@@ -177,7 +209,14 @@ def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
     genuine = {name for name, found in scope.bindings.items() if any(each.value in real for each in found)}
     if any(part in real or getattr(part, "id", "") in genuine for each in assertions for part in ast.walk(each)):
         return False
-    return bool(assertions) and all(is_about_it(each, names) for each in assertions)
+    about_it = [is_about_it(each, names) for each in assertions]
+    # Where nothing else of the project's is called, the other assertions can see only what the replacement did.
+    everywhere = {node for node, _ in scope.nodes if isinstance(node, ast.Call)} - direct - faked
+    is_alone = not any(
+        _runs_project(file, scope, call.func) and not _is_class(file.resolve(scope, call.func)) for call in everywhere
+    )
+    has_effect = "side_effect" in ast.unparse(patch.node)
+    return any(about_it) and (all(about_it) or (is_alone and has_effect))
 
 
 def _runs_project(file: File, scope: Scope, function: ast.expr) -> bool:

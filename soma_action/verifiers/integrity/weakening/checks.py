@@ -40,6 +40,7 @@ class Check:
             or _tolerance(self.test) > _tolerance(old.test)
             or bool(_lossy(self.test) - _lossy(old.test))
             or _bound_is_wider(old.test, self.test)
+            or _is_projection(old.test, self.test)
         )
 
 
@@ -97,6 +98,19 @@ def _plain(call: ast.Call) -> ast.expr:
         case "IsInstance", [value, kind, *_]:
             return ast.Call(ast.Name("isinstance"), [value, kind], [])
     return call
+
+
+def _is_projection(old: ast.expr, new: ast.expr) -> bool:
+    """Two things were compared whole, and now only the same parts of each are."""
+
+    def picked(side: ast.expr) -> frozenset[str]:
+        parts = (each for each in ast.walk(side) if isinstance(each, ast.Attribute | ast.Subscript))
+        return frozenset(each.attr if isinstance(each, ast.Attribute) else ast.unparse(each.slice) for each in parts)
+
+    match old, new:
+        case ast.Compare(left, [ast.Eq()], [right]), ast.Compare(new_left, [ast.Eq()], [new_right]):
+            return bool((picked(new_left) - picked(left)) & (picked(new_right) - picked(right)))
+    return False
 
 
 def _strength(test: ast.expr) -> float:

@@ -12,6 +12,8 @@ from soma_action.analysis.scopes import FunctionNode, last_name
 from soma_action.analysis.units import Statement
 from soma_action.verifiers.integrity.weakening.checks import Check, checks_in, likeness, tokens_of
 
+ACCEPTS_ANY_ERROR = "now accepts any error"
+_ANY_ERROR = {"Exception", "BaseException"}
 _TABLE = ast.List | ast.Tuple | ast.Set
 _GIVES_UP = re.compile(r".*(skip|xfail).*|pytestmark|__test__", re.IGNORECASE)
 _EXPECTS_FAILURE = {"xfail", "expectedFailure"}
@@ -107,6 +109,7 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     updated = frozenset(line for each in successors if each not in weak for line in _lines(each.node))
     ways = {
         "can now pass over a check": guarded,
+        ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
         "has a weaker check": weaker,
         "has lost a check": orphans,
         "has lost a case": dropped_rows,

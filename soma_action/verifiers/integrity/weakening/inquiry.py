@@ -11,7 +11,7 @@ from soma_action.probe.names import family
 from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
-from soma_action.verifiers.integrity.weakening.edits import Degree
+from soma_action.verifiers.integrity.weakening.edits import ACCEPTS_ANY_ERROR, Degree
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
@@ -100,7 +100,7 @@ class Inquiry:
 
     def _level(self, old: OldRun, regression: Regression, cause: Blame | None) -> Level | None:
         plan, suspect = self._plan, regression.suspect
-        if suspect.is_silenced:
+        if suspect.is_silenced or (suspect.edit.how == ACCEPTS_ANY_ERROR and _was_given_up(regression)):
             return "revise"
         if cause and not cause.is_pinned:
             return "note" if not plan.is_upkeep and plan.departs_from(suspect) else "revise"
