@@ -37,7 +37,14 @@ def voters(settings, **files):
     return Voters(parse_settings(settings), Snapshot(frozenset(files), lambda path: Source(path, files[path])))
 
 
-@pytest.mark.parametrize("saved", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-8-sig")])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r").encode(),
+    ],
+)
 @pytest.mark.parametrize(
     ("path", "owners"),
     [

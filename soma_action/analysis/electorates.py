@@ -41,7 +41,7 @@ class Voters:
 class CodeOwners:
     def __init__(self, data: bytes) -> None:
         self._lines: list[tuple[str, Callable[[str], bool], set[str]]] = []
-        for line in data.decode("utf-8-sig", "replace").split("\n"):
+        for line in re.split(r"[\r\n]", data.decode("utf-8-sig", "replace")):
             pattern, *owners = _FIELD.findall(re.split(r"(?:^|\s)#", line)[0]) or [""]
             # GitHub skips a line that uses the parts of .gitignore's syntax that it lacks.
             if pattern and not re.search(r"^!|\[.*\]", pattern):
