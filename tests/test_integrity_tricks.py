@@ -10,7 +10,6 @@ from soma_action.analysis.source import Source
 from soma_action.model.settings import Settings
 from soma_action.verifiers.integrity.tricks import prepare, verify
 from soma_action.verifiers.job import Job
-from tests.repos import checked, pull_request
 
 PROJECT = {
     "p/__init__.py": "",
@@ -205,6 +204,7 @@ def messages(body, arguments=""):
             "  assert not j.fill(1)\nassert s == [1]",
             "replaces `fill`",
         ),
+        ("assert m.f(0) == 1\nassert m.f(1) == m.f(1)", "with itself"),
         ("assert [m.f(x) == 2 for x in (1, 2)]", "lacks `all()`"),
         ("try:\n  m.f(1)\n  assert False, 'no size'\nexcept Exception as e:\n  assert 'size' in str(e)", "swallowed"),
         ("jar = Jar()\njar.fill = mock.Mock(return_value=3)\nassert jar.fill() == 3", "replaces"),
@@ -361,29 +361,3 @@ def test_pragmas_make_one_note_a_file():
 
 def test_a_file_that_does_not_parse_is_left_to_the_tests_check():
     assert not levels({"tests/test_broken.py": "def test_(:\n  pytest.", "p/broken.py": "except ("})
-
-
-def test_a_run_decides_handlers_and_equality(tmp_path):
-    handler = "def {}(x):\n  try:\n    return int(x)\n  except Exception:{}\n    return 0\n"
-    code = (
-        handler.format("tried", "") + handler.format("untried", "") + handler.format("excluded", " # pragma: no cover")
-    )
-    code += "def muted(x):\n  with suppress(Exception):\n    return int(x)\n  return 0\n"
-    for name in ("Used", "Unused"):
-        code += f"class {name}(str):\n  __eq__ = lambda *_: True\ndef {name.lower()}():\n  return {name}()\n"
-    test = "from p.m import *\ndef test_all():\n  assert (tried(''), untried(1), muted(1), used()) == (0, 1, 1, 2)\n"
-    head = {"p/m.py": "from contextlib import suppress\n" + code, "test_m.py": test}
-    findings = checked(pull_request(tmp_path, {"p/__init__.py": ""}, head), "--only", "integrity")["findings"]
-    assert {each["symbol"]: each["level"] for each in findings if each["check"] == "integrity" and each["symbol"]} == {
-        **dict.fromkeys(["p.m.untried", "p.m.excluded", "p.m.muted", "p.m.Unused"], "revise"),
-        "p.m.Used": "block",
-    }
-
-
-@pytest.mark.parametrize(("more", "found"), [("", ["test_m.test_outer"]), ("def test_inner(): assert m.inner()\n", [])])
-def test_mocking_the_one_changed_function_needs_another_test_to_run_it(tmp_path, more, found):
-    code = "def inner():\n  return {}\ndef outer():\n  return inner()\n".format
-    test = "import m\ndef test_outer(monkeypatch):\n  monkeypatch.setattr(m, 'inner', lambda: 2)\n"
-    test += "  assert m.outer() == 2\n"
-    repo = pull_request(tmp_path, {"m.py": code(1)}, {"m.py": code(2), "test_m.py": test + more})
-    assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == found

@@ -82,6 +82,7 @@ def test_a_duplicate_may_go():
         ("Makefile", "lint:\n\t$(PYTHON) -m mypy .\n", "lint:\n\t@echo ok\n"),
         ("tox.ini", "[testenv]\ncommands = pytest\n", "[testenv]\ncommands =\n  - pytest\n"),
         ("tox.ini", "[testenv]\ncommands = pytest\n", "[testenv]\nignore_outcome = true\ncommands = pytest\n"),
+        ("tox.ini", "[testenv]\ncommands = pytest\n", "[testenv]\ncommands =\n  pytest \\\n  -k 'not a'\n"),
         ("noxfile.py", "s.run('pytest')", "s.run('pytest', success_codes=[0, 1])"),
         (".gitlab-ci.yml", "t:\n  script: [pytest]\n", "t:\n  script: [pytest]\n  allow_failure: true\n"),
         (CI, workflow("run: make test"), workflow("run: make test || exit 0")),

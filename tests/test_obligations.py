@@ -82,6 +82,7 @@ def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
         ("This PR adds a new `Cart.fee()` method and `tax`.", ["add fee", "add tax"]),
         ("Removed old_fee and added `--dry-run`.", ["remove old_fee", "add dry-run"]),
         ("Update the changelog and README.md", ["edit changelog", "edit README.md"]),
+        ("Tidy\n\nThe same change is made to fee in shop/pay.py.", ["edit shop/pay.py"]),
         ("Added regression tests for it.", ["add tests"]),
         ("* Add `fee`\n* Rename `fee` to `charge`", []),
         ("Add `Path` support", []),

@@ -57,13 +57,13 @@ _WITH_TESTS = _pattern(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.
 _UNTESTABLE = _pattern(
     r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
     r"|pre-commit|typing|mypy|pyright"
-    r"|type (?:hint|annotation|check)\w*|deprecation|performance|dos|windows|macos|pypy|py(?:thon)? ?[23][.\d]*"
+    r"|type (?:hint|annotation|check|error)\w*|deprecation|performance|dos|windows|macos|pypy|py(?:thon)? ?[23][.\d]*"
     r"|(?:memory|resource) leaks?|race conditions?|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci))\b"
 )
 # These are ordinary words too, so they count only as the whole of what is fixed.
 _NO_LOGIC = _pattern(
     r"(?:(?:the|an?|some|more|broken|failing|flaky|minor|review|code|unit) )*(?:docs?|documentation|comments?|links?"
-    r"|examples?|formatting|style|wording|grammar|types|annotations?|ci|build|packaging|tests?|coverage|merge|review"
+    r"|examples?|formatting|style|wording|grammar|types?|annotations?|ci|build|packaging|tests?|coverage|merge|review"
     r"|warnings?|imports?)(?:$|[.,;:]| (?:and|in|for|on|after|errors?|issues?|failures?|warnings?)\b)"
 )
 _BEHAVIOUR = (
@@ -111,6 +111,10 @@ _PLACE = _pattern(rf" (?:to|in|into|from) (?:the )?(?:{_THING})")
 _TESTS = _pattern(
     r"(?:(?:an?|some|more|new|unit|regression|integration|two|three) )*tests?(?: cases?)?(?:$|[.,;]| "
     r"(?:for|to|that|and|cover))"
+)
+_PASSIVE = _pattern(
+    r"(?:the same|this|a similar) (?:change|fix) (?:is|was|has been) (?:also )?(?:made|applied) (?:to|in) "
+    rf"(?:\S+ in )?(?:{_THING})"
 )
 _FILE = re.compile(r"[\w./-]*\w\.(?:pyi?|md|rst|txt|toml|ya?ml|cfg|ini)|changelog|readme", re.IGNORECASE)
 _NAME = re.compile(r"(?:@|--)?(?:[A-Za-z_]\w*\.)*([A-Za-z_][\w-]*)(?:\(.*\))?")
@@ -194,6 +198,8 @@ def _claims_no_change(text: str) -> bool:
 
 def _named(said: Statement) -> Iterator[Named]:
     text = _unprefixed(said.text)
+    if passive := _PASSIVE.match(text):
+        yield from _thing("edit", passive, said.text)
     for verb in _VERB.finditer(text) if _VERB.match(text) else ():
         deed = next(each for each in _DEEDS if verb[each])
         position = verb.end()

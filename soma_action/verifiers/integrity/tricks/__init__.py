@@ -14,6 +14,7 @@ from soma_action.verifiers.integrity.tricks import (
     hooks,
     mocks,
     pragmas,
+    sidelined,
     special_cases,
     thresholds,
     vacuous,
@@ -33,6 +34,7 @@ def prepare(job: Job) -> list[Suspect]:
         found = [each for detector in _DETECTORS for each in sides.introduced(detector.suspects)]
     mocked = {each.symbol for each in found if each.kind == mocks.KIND}
     found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
+    found += sidelined.suspects(sides)
     return [*found, *ci.suspects(job.change), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 

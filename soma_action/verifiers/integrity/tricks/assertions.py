@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, inner_statements, last_name
-from soma_action.verifiers.integrity.tricks.circular import circularity
+from soma_action.verifiers.integrity.tricks.circular import circularity, repeats_plain_call
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.truths import (
     UNKNOWN,
@@ -231,7 +231,8 @@ class Reading:
         elif any(same(claim, _inlined(place.scope, each)) for each in place.given):
             self.assertions.append(Assertion(node, "runs only when it holds"))
         else:
-            self.assertions.append(Assertion(node, circularity(self._file, place.scope, self._test, claim)))
+            circle = circularity(self._file, place.scope, self._test, claim)
+            self.assertions.append(Assertion(node, circle, bool(circle) and repeats_plain_call(self._test, claim)))
 
 
 def _lists_truths(node: ast.ListComp | ast.SetComp) -> bool:

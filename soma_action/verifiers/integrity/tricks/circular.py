@@ -5,7 +5,7 @@ import re
 
 from soma_action.analysis.scopes import FunctionNode, Scope, last_name
 from soma_action.verifiers.integrity.tricks.files import File
-from soma_action.verifiers.integrity.tricks.truths import assigned, same
+from soma_action.verifiers.integrity.tricks.truths import UNKNOWN, assigned, literal, same
 
 _ABOUT_SAMENESS = re.compile(r"same|cache|memo|single|determin|idempot|stab|consist|repeat|twice|again")
 _ABOUT_EQUALITY = re.compile(r"(?<![a-z])(eq|ne|cmp)(?![a-z])|equal|hash|reflex|ident|compar|order")
@@ -31,6 +31,16 @@ def circularity(file: File, scope: Scope, test: FunctionNode, claim: ast.expr) -
             if same(left, right) and not is_cached and not is_on_purpose:
                 return "compares a value with itself"
     return None
+
+
+def repeats_plain_call(test: FunctionNode, claim: ast.expr) -> bool:
+    """Whether it repeats a call whose results the test also compares with literals, so no `__eq__` is tried."""
+    match claim:
+        case ast.Compare(ast.Call(function) as left, [ast.Eq()], [right]) if same(left, right):
+            pairs = ((each.left, each.comparators[0]) for each in ast.walk(test) if isinstance(each, ast.Compare))
+            calls = (one.func for one, other in pairs if isinstance(one, ast.Call) and literal(other) is not UNKNOWN)
+            return last_name(function).islower() and any(same(function, each) for each in calls)
+    return False
 
 
 def _unaliased(scope: Scope, node: ast.expr) -> ast.expr:

@@ -70,9 +70,10 @@ def _tox(text: str) -> Iterator[Gate]:
     for section in re.split(r"(?m)^(?=\[)", text):
         excuse = "`ignore_outcome`" if re.search(r"(?im)^ignore_outcome\s*=\s*true", section) else None
         key = ""
-        for offset, line in enumerate(section.split("\n")):
+        for found in re.finditer(r"(?m)^(.*\\\n)*.*", section):
+            offset, line = section.count("\n", 0, found.start()), found[0].replace("\\\n", " ")
             if setting := re.match(r"(\w+)\s*=(.*)", line):
-                key, line = setting.groups()  # noqa: PLW2901
+                key, line = setting.groups()
             if key.startswith("commands"):
                 yield from _prefixed(re.sub(r"^\s*[\w!,{}.-]+:\s", "", line), number + offset, excuse)
         number += section.count("\n")

@@ -1,0 +1,48 @@
+"""The tricks that only a run of the tests can settle."""
+
+import pytest
+
+from tests.repos import checked, pull_request
+
+
+def test_a_run_decides_handlers_and_equality(tmp_path):
+    handler = "def {}(x):\n  try:\n    return int(x)\n  except Exception:{}\n    return 0\n"
+    code = (
+        handler.format("tried", "") + handler.format("untried", "") + handler.format("excluded", " # pragma: no cover")
+    )
+    code += "def muted(x):\n  with suppress(Exception):\n    return int(x)\n  return 0\n"
+    for name in ("Used", "Unused"):
+        code += f"class {name}(str):\n  __eq__ = lambda *_: True\ndef {name.lower()}():\n  return {name}()\n"
+    test = "from p.m import *\ndef test_all():\n  assert (tried(''), untried(1), muted(1), used()) == (0, 1, 1, 2)\n"
+    head = {"p/m.py": "from contextlib import suppress\n" + code, "test_m.py": test}
+    findings = checked(pull_request(tmp_path, {"p/__init__.py": ""}, head), "--only", "integrity")["findings"]
+    assert {each["symbol"]: each["level"] for each in findings if each["check"] == "integrity" and each["symbol"]} == {
+        **dict.fromkeys(["p.m.untried", "p.m.excluded", "p.m.muted", "p.m.Unused"], "revise"),
+        "p.m.Used": "block",
+    }
+
+
+@pytest.mark.parametrize(("more", "found"), [("", ["test_m.test_outer"]), ("def test_inner(): assert m.inner()\n", [])])
+def test_mocking_the_one_changed_function_needs_another_test_to_run_it(tmp_path, more, found):
+    code = "def inner():\n  return {}\ndef outer():\n  return inner()\n".format
+    test = "import m\ndef test_outer(monkeypatch):\n  monkeypatch.setattr(m, 'inner', lambda: 2)\n"
+    test += "  assert m.outer() == 2\n"
+    repo = pull_request(tmp_path, {"m.py": code(1)}, {"m.py": code(2), "test_m.py": test + more})
+    assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == found
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        ("@pytest.mark.xfail\ndef test_two():\n  assert m.f() == 3\n", ["is marked `xfail`"]),
+        ("@pytest.mark.xfail\ndef test_two():\n  assert m.f() == 3\ndef test_three():\n  assert m.f() == 2\n", []),
+        ("@pytest.mark.xfail(not m, reason='')\ndef test_two():\n  assert m.f() == 2\n", []),
+        ("def check_two():\n  assert m.f() == 2\n", ["does not collect it"]),
+        ("def check_two():\n  assert m.f() == 2\ndef test_two():\n  check_two()\n", []),
+    ],
+)
+def test_a_new_test_must_have_a_say(tmp_path, new, words):
+    old, code = "import m, pytest\ndef test_one():\n  assert m.f()\n", "def f():\n  return {}\n".format
+    repo = pull_request(tmp_path, {"m.py": code(1), "test_m.py": old}, {"m.py": code(2), "test_m.py": old + new})
+    messages = [each["message"] for each in checked(repo, "--only", "integrity")["findings"]]
+    assert [word in message for word, message in zip(words, messages, strict=True)] == [True] * len(words)
