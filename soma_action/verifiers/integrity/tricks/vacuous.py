@@ -9,6 +9,7 @@ from soma_action.analysis.scopes import FunctionNode, Scope, last_name, paramete
 from soma_action.verifiers.integrity.tricks.assertions import CONSTANT, Reading
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
+from soma_action.verifiers.integrity.tricks.truths import fixed_truth
 
 KIND = "cannot-fail"
 _PLAIN_BUILTINS = set(dir(builtins)) - {"open", "exec", "eval", "compile", "globals", "__import__", "__name__"}
@@ -46,6 +47,9 @@ def _flaw(file: File, scope: Scope, test: FunctionNode) -> tuple[ast.AST, str] |
     if slip := next((each for each in flawed if each.is_slip), None):
         lead = "has an assertion that cannot fail" if is_checked else "checks nothing"
         return slip.node, f"{lead}: {quoted(slip.node)} {slip.flaw}"
+    live = (each.node for each in reading.assertions if not each.flaw and each.node in test.body)
+    if any(isinstance(each, ast.Assert) and fixed_truth(each.test) is False for each in live):
+        return None  # a test that always fails is the tests check's
     if reading.assertions and _is_closed(file, scope, test):
         return test, "uses nothing of the project: it checks only its own values and mocks"
     if is_checked:
