@@ -8,8 +8,8 @@ from soma_action.app.bot import cleaning, enacting
 from soma_action.rules.cells import cell_text
 from soma_action.system.ledger_branch import BRANCH
 from tests.repos import soma, write
-from tests.standin.project import EDITED
-from tests.standin.state import FORK
+from tests.standin.project import EDITED, archive_of
+from tests.standin.state import FORK, HOME
 
 CELL = ".soma/cells/no-print.md"
 FIELDS = {"target_paths": ["shop/"], "check": {"pattern": "print($$$)"}}
@@ -194,3 +194,82 @@ def test_one_clean_up_stays_open_and_its_merge_archives_a_dead_rule(github, proj
     enact(project, pull)
     assert project.git("ls-files", ".soma").split() == [".soma/archive/no-print/0001.md", ".soma/config.yml"]
     assert cleanups(github) == [pull]
+
+
+def ratified(project):
+    project.sweep()
+    return [each["ratified"] for each in project.events("enactment")[1:]]
+
+
+def ripen(project, *pulls):
+    for pull in pulls:
+        project.say("bob", "/soma ratify", pull=pull)
+    return gate_after(project, pulls[-1], hours=24)
+
+
+def test_a_proposal_must_agree_with_those_that_are_queued_or_merged_before_it(github, project, propose):
+    project.configure("quorum: 1\n")
+    first, twin = (propose(files={path: RULE}) for path in (CELL, ".soma/cells/twin.md"))
+    assert ripen(project, first, twin) == "success"
+    base, gates = project.git("rev-parse", "main"), []
+    for pull in (first, twin):
+        project.git("checkout", "--quiet", "-b", f"queue{pull}", base)
+        project.git("merge", "--quiet", "--no-ff", "--no-edit", project.head(pull))
+        head = project.send(f"queue{pull}")
+        run = github.start_run(head, f"gh-readonly-queue/main/pr-{pull}-{base}", HOME, event="merge_group")
+        github.upload(run, archive_of(project.report(pull=pull, head=head, base=base)))
+        project.publish(run)
+        base, gates = head, [*gates, project.states(head)[-1]]
+    project.merge(first)
+    assert (gates, gate_after(project, twin, hours=3)) == (["success", "failure"], "failure")
+    verdicts = len(project.events("verdict"))
+    project.sweep()
+    assert len(project.events("verdict")) == verdicts
+
+
+def test_a_proposal_that_is_no_longer_the_first_has_a_window(project, propose):
+    pull = propose(files={CELL: RULE})
+    project.configure("quorum: 1\n")
+    project.sweep()
+    project.say("bob", "/soma ratify", pull=pull)
+    assert project.gate(pull) == "pending"
+
+
+@pytest.mark.parametrize(("old", "new", "is_law"), [(1, "quorum: 2", True), (2, "{quorum: 1, window_hours: 0}", False)])
+def test_a_rebase_merge_is_judged_whole_by_the_settings_before_it(github, project, propose, old, new, is_law):
+    project.configure(f"quorum: {old}\n")
+    project.sweep()
+    pull = propose(files={".soma/config.yml": new})
+    commits = project.head(pull), project.commit(f"rules{pull}", {CELL: RULE})
+    project.judge(pull=pull)
+    ripen(project, pull)
+    project.git("checkout", "--quiet", "main")
+    for commit in commits:
+        project.git("cherry-pick", commit, by="ada")
+        github.merges[project.send("main")] = pull
+    github.edit_pull(pull, state="closed", merged_at=github.now())
+    assert ratified(project) == [is_law] * 2
+
+
+def test_a_merge_that_lands_other_edits_is_not_ratified(github, project, propose):
+    project.configure("quorum: 1\n")
+    ripen(project, pull := propose(files={CELL: RULE}))
+    project.git("checkout", "--quiet", "main")
+    project.git("merge", "--no-ff", "--no-commit", project.head(pull))
+    github.merges[project.commit("main", {CELL: RULE.replace("shop/", "nowhere/")})] = pull
+    github.edit_pull(pull, state="closed", merged_at=github.now())
+    assert ratified(project) == [False]
+
+
+def test_rewritten_history_is_reported_only_if_the_rules_differ(github, project):
+    github.edit_pull(7, state="closed")
+    project.configure("quorum: 1\n")
+    project.sweep()
+    project.git("commit", "--amend", "--message=Reworded")
+    project.send("main")
+    assert ratified(project) == []
+    project.git("checkout", "--quiet", "--orphan", "fresh")
+    project.commit("fresh", {CELL: RULE})
+    project.git("branch", "--move", "--force", "fresh", "main")
+    project.send("main")
+    assert (ratified(project), ratified(project)) == ([False], [False])

@@ -76,7 +76,11 @@ class Judged(_Event, frozen=True, kw_only=True, tag="verdict"):
     """One changed path from each shard. A finding with no place belongs to them all."""
     proposal: tuple[str, ...] = ()
     proposed: str = ""
-    """The paths that it changes under `.soma/`, and the digest of those edits."""
+    """The paths that it changes under `.soma/`, and the digest of those edits with the lines round them."""
+    enacts: str = ""
+    """The digest of those edits alone, which a merge leaves as they are."""
+    policy: str = ""
+    """For a proposal, the base's `.soma/` tree that it was checked against."""
     is_founding: bool = False
     """The repository has no `.soma/` yet."""
     queued: str | None = None

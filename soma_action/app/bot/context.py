@@ -21,6 +21,7 @@ from soma_action.model.votes import Electorate, Electorates
 from soma_action.rules.record import Record
 from soma_action.rules.store import store_of
 from soma_action.system.ledger_branch import LedgerBranch
+from soma_action.system.main_line import policy_tree
 from soma_action.system.remote import Remote, empty_clone
 
 USE_INIT = "Run `soma init`, which writes the bot's workflow."
@@ -57,6 +58,9 @@ class Bot:
 
     def base(self, branch: str) -> Snapshot:
         return self.remote.snapshot(self.remote.tip(branch))
+
+    def policy_tree(self, branch: str) -> str:
+        return policy_tree(self.remote.git, self.remote.tip(branch))
 
     def voters(self, branch: str) -> Electorates:
         """The branch is fetched only once a finding needs its voters."""

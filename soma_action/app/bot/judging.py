@@ -73,7 +73,7 @@ class Judge:
             bot.runner.warning(f"No verdict. {one_line(result.problem)} {result.remedy}")
         binder = self._binder(pull, change, plan)
         try:
-            case = self._case(pull, change, binder, result, run.path.partition("@")[0])
+            case = self._case(pull, change, binder, result, run.path.partition("@")[0], is_queued=bool(entry))
         except UserError:
             raise
         except Exception as error:  # on record, an admin can override it
@@ -113,7 +113,9 @@ class Judge:
             authors=self._authors(pull, edits) if items else (),
             paths=tuple(sorted(path.encode(errors="replace").decode() for path in paths)),
             proposal=proposal,
-            proposed=digest(bot.remote.edits(change, ".soma", context=0)) if proposal else "",
+            proposed=digest(bot.remote.edits(change, ".soma")) if proposal else "",
+            enacts=digest(bot.remote.edits(change, ".soma", context=0)) if proposal else "",
+            policy=bot.policy_tree(pull.base.ref) if proposal else "",
             is_founding=bool(proposal) and not self._has_policy(pull),
             queued=pull.head.sha if entry else None,
         )
@@ -132,7 +134,7 @@ class Judge:
                     else self._download(verdict.run, verdict.started)
                 )
                 result = result if isinstance(result, UserError) else _malformed(result, change) or result
-                found = self._case(pull, change, binder, result, None)
+                found = self._case(pull, change, binder, result, None, is_queued=bool(verdict.queued))
             except Exception as error:  # the ledger has all that the gate needs
                 self._bot.runner.warning(f"Some findings are shown without their text. {error}")
             texts = {item.digest: finding for item, finding in found.findings.items()}
@@ -161,13 +163,22 @@ class Judge:
             return error
 
     def _case(
-        self, pull: Pull, change: Change, binder: Binder, result: Report | UserError, workflow: str | None
+        self,
+        pull: Pull,
+        change: Change,
+        binder: Binder,
+        result: Report | UserError,
+        workflow: str | None,
+        *,
+        is_queued: bool,
     ) -> Case:
         bot = self._bot
         branch, plan = pull.base.ref, plan_of(pull.description, bot.api, bot.runner.warning)
+        # In a queue, a proposal must agree with those ahead of it.
+        is_behind_others = is_queued and any(file.path.startswith(".soma/") for file in change.files)
         job = Job(
             root=bot.remote.git.folder,
-            change=structs.replace(change, tip=bot.base(branch)),
+            change=change if is_behind_others else structs.replace(change, tip=bot.base(branch)),
             settings=bot.policy(branch)[0],
             plan=plan,
             workflow=workflow,

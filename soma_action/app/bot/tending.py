@@ -94,6 +94,8 @@ def _record_verdict(bot: Bot, judge: Judge, pull: Pull, run: runs.Run) -> None:
     def is_wanted() -> bool:
         docket = bot.ledger.docket(pull.number)
         standing = docket.in_queue if run.event == "merge_group" else docket.current
+        if standing and standing.proposal and not standing.queued and standing.order == run.order:
+            return standing.policy != bot.policy_tree(pull.base.ref)  # it must agree with the rules as they are now
         return not docket.has_run(run.id, run.run_attempt) and not (standing and standing.order > run.order)
 
     if run.is_finished and is_wanted() and (verdict := judge.verdict(pull, run)):
