@@ -96,6 +96,10 @@ DECLARATIONS = {
         {"setup.py": SETUP + "A = ['a']\nmore = dict(tests_require=['c'])\nsetup(install_requires=A + ['b'], **more)"},
         "a:runtime b:runtime c:dev",
     ),
+    "setup.py that adds to its extras": (
+        {"setup.py": SETUP + "E = {'pdf': ['a']}\nE['dev'] = E['pdf'] + ['b']\nsetup(extras_require=E)"},
+        "a:dev a:extra b:dev",
+    ),
     "setup.py with a marker as an extra": (
         {"setup.py": SETUP + "setup(extras_require={':python_version<\"3.11\"': ['a'], 'pdf': 'b'})"},
         "a:runtime b:extra",
@@ -174,6 +178,8 @@ def test_a_dependency_knows_its_line():
     [
         {"setup.py": SETUP + "setup(install_requires=compute())"},
         {"setup.py": SETUP + "A = ['a']\nif x:\n    A.append('b')\nsetup(install_requires=A)"},
+        {"setup.py": SETUP + "E = {}\nE['a'] = ['b']\nif x:\n    E['a'] = ['c']\nsetup(extras_require=E)"},
+        {"setup.py": SETUP + "E = {'a': ['b']}\nE['a'] = E['a'] + ['c']\nsetup(extras_require=E)"},
         {"setup.py": SETUP + "A = B\nB = A\nsetup(install_requires=A)"},
         {"setup.py": SETUP + "setup(**compute())"},
         {"pyproject.toml": PROJECT + 'dynamic = ["dependencies"]'},

@@ -146,11 +146,17 @@ def _last_name(node: ast.expr) -> str | None:
 
 
 class _Literals:
-    """Evaluates literals, their sums, and names that are assigned once and never altered."""
+    """Evaluates literals, their sums, and names that are assigned once and altered only as in `extras["a"] = ...`."""
 
     def __init__(self, tree: ast.Module) -> None:
         writes: Counter[str | None] = Counter()
         self._values: dict[str, ast.expr] = {}
+        self._items: dict[str, dict[str, ast.expr]] = {}
+        for statement in tree.body:
+            match statement:
+                case ast.Assign([ast.Subscript(ast.Name(name), ast.Constant(str(key)))], item):
+                    writes[name] -= key not in self._items.setdefault(name, {})
+                    self._items[name][key] = item
         for node in ast.walk(tree):
             match node:
                 case ast.Assign(targets=[ast.Name(name)], value=value) | ast.AnnAssign(ast.Name(name), value=value):
@@ -180,7 +186,15 @@ class _Literals:
             case ast.Constant(value):
                 return value
             case ast.Name(name):
-                return self._value(self._values.get(name), depth)
+                value, added = self._value(self._values.get(name), depth), self._items.get(name, {})
+                if isinstance(value, dict):
+                    return value | {key: self._value(item, depth) for key, item in added.items()}
+                return value
+            case ast.Subscript(ast.Name(name), ast.Constant(str(key))) if name in self._values:
+                if key in self._items.get(name, {}):
+                    return self._value(self._items[name][key], depth)
+                table = self._value(self._values[name], depth)
+                return table.get(key, UNKNOWN) if isinstance(table, dict) else UNKNOWN
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return [self._value(item, depth) for item in items]
             case ast.Dict(keys, values):
