@@ -238,6 +238,32 @@ def test_a_deleted_test_is_replaced_if_a_new_one_needs_the_edit(judge, instead, 
     assert all("Undoing the edit at `timing.py:3` mends it." in each.message for each in outcome.findings)
 
 
+@pytest.mark.parametrize(
+    ("error", "plan", "level"),
+    [
+        ("ValueError", "Raise a `ValueError` for odd seconds", "note"),
+        ("ValueError", "It no longer raises `ValueError` at zero", "revise"),
+        ("KeyError", "Raise a `ValueError` for odd seconds", "revise"),
+        ("DeprecationWarning", "Deprecate odd seconds", "note"),
+    ],
+)
+def test_a_failure_that_the_plan_foretells_is_meant(judge, error, plan, level):
+    head = {"timing.py": CODE.replace("    minutes,", f"    if seconds % 2:\n        raise {error}\n    minutes,")}
+    assert levels(judge(head | {TESTS: SUITE.replace(CLOCK, "")}, plan=plan)) == [level]
+
+
+def test_a_deleted_test_that_fails_only_on_a_message_is_a_note(judge):
+    code = f"{CODE}def check():\n    raise ValueError('too long')\n"
+    test = "def test_it():\n    with pytest.raises(ValueError, match='too long'):\n        timing.check()\n"
+    head = {"timing.py": code.replace("too long", "over the limit"), TESTS: SUITE}
+    assert levels(judge(head, {"timing.py": code, TESTS: SUITE + test}, plan="Small things")) == ["note"]
+
+
+def test_a_mutant_is_not_lost_while_a_test_that_runs_it_fails(judge):
+    outcome = judge({TESTS: SUITE.replace(LONG, "def test_soon():\n    assert timing.is_long(1) is None\n")})
+    assert (levels(outcome), len(outcome.unmeasured)) == ([], 1)
+
+
 def test_a_lost_mutant_is_shown(judge):
     [finding] = judge(ONE_SIDED).findings
     assert (finding.level, finding.category, finding.path, finding.line) == ("revise", "weakened_check", TESTS, 5)

@@ -38,6 +38,11 @@ EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour cha
         ("Fix randomly failing test", False),
         ("key rotation: fix the order of the keys", True),
         ("Fix typo", False),
+        ("Fix quadratic time in the parser", False),
+        ("fix: mem leak in the cache", False),
+        ("Fix the exponential backoff", True),
+        ("Add coupons (#7)\n\n* Add them\n\n* Fix a crash in `total`", False),
+        ("Merge pull request #3 from a/b\n\nAdd coupons\n\nFix a crash in `total`", False),
         ("fix: mypy errors", False),
         ("Avoid IndexError on truncated input", True),
         ("Keep the order\n\n`merge` no longer crashes on `None`.", True),
@@ -125,6 +130,11 @@ def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
 )
 def test_a_name_counts_as_the_object_of_a_deed(words, named):
     assert [f"{each.deed} {each.name}" for each in obligations_of(f"Carts\n\n{words}").named] == named
+
+
+def test_only_the_last_commit_of_a_squashed_branch_cannot_have_been_undone():
+    owed = obligations_of("Add `tip` (#7)\n\n* Add `fee`\n\nNo behaviour change.\n\n* Add `tax`, and remove `rate`")
+    assert ([each.name for each in owed.named], owed.no_change) == (["tip", "tax"], None)
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,8 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({"shop/cart.py": FEE.replace("return", "total.real\n    return")}, {"shop/cart.py": FEE}, UNMET),
         ({}, {"shop/cart.py": FREE} | with_test("assert fee(50) == 0", "@pytest.mark.skip"), OUT_OF_REACH),
         ({}, {"shop/cart.py": f"{FREE}def tip():\n    return 1\n"} | with_test("assert tip() == 1"), UNMET),
+        ({}, {"shop/cart.py": f"import typing\nT = typing.TypeVar('T')\n__credits__ = ['a']\n{FEE}"}, NOTHING),
+        ({}, {"shop/cart.py": f"try:\n    import json\n    X = 1\nexcept Exception:\n    X = 0\n{FEE}"}, OUT_OF_REACH),
     ],
     ids=[
         "no test",
@@ -47,6 +49,8 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "only a deletion",
         "its test is skipped here",
         "another's test",
+        "only declarations",
+        "an optional package",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
@@ -60,6 +64,22 @@ def test_a_fix_for_another_python_is_unmeasured(tmp_path):
 def test_a_failing_test_refutes_no_change(tmp_path):
     head = {"shop/cart.py": FEE.replace("5", "6")}
     assert spec(tmp_path, "No behaviour change.", head, only="spec,tests")[0] == ["regression"]
+
+
+def test_a_test_that_fails_only_once_does_not_refute_no_change(tmp_path):
+    mark = f"__import__('pathlib').Path({str(tmp_path / 'mark')!r})"
+    base = with_test(f"seen = {mark}.exists(); {mark}.touch(); assert seen")
+    head = {"shop/cart.py": f"X = 1\n{FEE}"} | with_test("assert fee(1)")
+    assert spec(tmp_path, "No behaviour change.", head, base=base) == OUT_OF_REACH
+
+
+def test_a_mock_that_no_longer_fits_does_not_refute_no_change(tmp_path):
+    def files(name):
+        code = f"def rate():\n    return 5\ndef flat():\n    return 5\n{FEE.replace('5', f'{name}()')}"
+        test = f"with mock.patch.object(cart, '{name}', int):\n        assert not fee(1)"
+        return {"shop/cart.py": f"from unittest import mock\n{code}"} | with_test(test)
+
+    assert spec(tmp_path, "No behaviour change.", files("flat"), base=files("rate")) == OUT_OF_REACH
 
 
 def test_without_a_run_a_fix_is_unmeasured_and_a_name_is_still_checked(tmp_path):

@@ -33,6 +33,9 @@ _PROMISE = re.compile(
 )
 _HEDGE = re.compile(r"\b(?:will|if|wip|e\.g|for example|please)\b", re.IGNORECASE)
 _MERGE = re.compile(r"Merge (?:pull request #|(?:remote-tracking )?branch '|tag ')")
+# How GitHub words a squashed or a merged branch: the title, and then the messages of its commits.
+_SQUASHED = re.compile(r"(?P<title>.*\(#\d+\)) *\n\n\* (?s:.*)\n(?P<last>\* (?s:.*))")
+_MERGED = re.compile(r"Merge pull request #.*\n+(?P<title>.*)(?P<last>)")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
@@ -41,6 +44,8 @@ class Statement(Struct, frozen=True):
     is_title: bool = False
     is_ticked: bool = False
     """It stands beside a ticked box, so its words are probably a template's."""
+    is_step: bool = False
+    """It tells of a branch's last commit, which may only mend or undo the earlier ones."""
 
     @property
     def is_promise(self) -> bool:
@@ -53,14 +58,19 @@ class Statement(Struct, frozen=True):
 
 
 def statements_of(plan: str) -> list[Statement]:
-    """Leave out comments, code, quotations, unticked boxes, linked issues and sections on other work."""
+    """Leave out comments, code, quotations, unticked boxes, linked issues, sections on other work and earlier steps."""
     text = re.sub(r"\r\n?", "\n", plan.lstrip("\N{BOM}")).replace("\N{NO-BREAK SPACE}", " ")
+    text = _UNSAID.sub("", text.partition(f"\n{LINKED_ISSUE}")[0])
+    if log := _SQUASHED.match(text) or _MERGED.match(text):
+        return [*_sentences(log["title"]), *(Statement(each.text, is_step=True) for each in _sentences(log["last"]))]
+    return _sentences(text)
+
+
+def _sentences(text: str) -> list[Statement]:
     found: list[Statement] = []
-    for block, box in _blocks(_UNSAID.sub("", text.partition(f"\n{LINKED_ISSUE}")[0])):
-        if _MERGE.match(block):
-            if found or not block.startswith("Merge pull request"):  # what follows is of many changes, and of none
-                break
-            continue
+    for block, box in _blocks(text):
+        if _MERGE.match(block):  # what follows is of many changes, and of none
+            break
         plain = re.sub(r"\*\*|\[([^\]\[]*)\]\([^)\s]*\)", r"\1", block)
         for sentence in filter(None, _SENTENCE_END.split(" ".join(plain.split()))):
             found.append(Statement(sentence, is_title=not found and not box, is_ticked=bool(box)))

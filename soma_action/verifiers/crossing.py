@@ -9,6 +9,8 @@ from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.side import Scope, SideRunner
 from soma_action.verifiers.job import Job
 
+RERUNS = 2
+"""How many more times an old test must fail on the new code to be believed."""
 _PYTEST_SETTINGS = {
     "pyproject.toml",
     "pytest.toml",
@@ -22,13 +24,13 @@ _PYTEST_SETTINGS = {
 
 def old_tests_on_new_code(job: Job, files: Iterable[str] | None) -> Record:
     """`files` are the base's test files, or None for all. They run with the base's fixtures and pytest settings."""
-    return _run(job, _paths(job.change, of_tests=False), None if files is None else frozenset(files))
+    assert job.suite
+    return job.suite.on_base(files, but=_paths(job.change, of_tests=False))
 
 
 def new_tests_on_old_code(job: Job, files: Iterable[str] | None, functions: Iterable[str] = ()) -> Record:
     """Given `functions`, only the tests of those names in `files` run."""
-    wanted = None if files is None else frozenset(files)
-    return _run(job, _paths(job.change, of_tests=True), wanted, frozenset(functions))
+    return _on_old_code(job, None if files is None else frozenset(files), frozenset(functions))
 
 
 def old_suite_on_new_code(job: Job, scope: Scope) -> SideRunner:
@@ -57,9 +59,7 @@ def _paths(change: Change, *, of_tests: bool) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8)
-def _run(
-    job: Job, from_head: frozenset[str], files: frozenset[str] | None, functions: frozenset[str] = frozenset()
-) -> Record:
+def _on_old_code(job: Job, files: frozenset[str] | None, functions: frozenset[str]) -> Record:
     assert job.suite
     only = dict.fromkeys(files or (), sorted(functions)) if functions else None
-    return job.suite.on_base(files, but=from_head, only=only)
+    return job.suite.on_base(files, but=_paths(job.change, of_tests=True), only=only)

@@ -27,7 +27,9 @@ class Obligations(Struct, frozen=True, kw_only=True):
 
 
 def obligations_of(plan: str) -> Obligations:
-    said = statements_of(plan)
+    everything = statements_of(plan)
+    said = [each for each in everything if not each.is_step]
+    steps = (named for each in everything if each.is_step and not each.is_hedged for named in named_in(each))
     title = TYPE.match(TICKET.sub("", said[0].text)) if said and said[0].is_title else None
     kind = (title["type"] or title["tag"] or "").lower() if title else ""
     if kind == "revert" or (said and said[0].text.startswith('Revert "')):
@@ -38,12 +40,13 @@ def obligations_of(plan: str) -> Obligations:
     fix = next((each for each in fixes if not no_change or not MENDS.search(each)), None)
     is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
     own = [each for each in plain if not each.is_ticked or "`" in each.text]
+    named = (named for each in own for named in named_in(each))
     return Obligations(
         fix=fix,
         platforms=tuple(dict.fromkeys(name for each in said for name in platforms_in(each, fix))) if fix else (),
         no_change=no_change or (said[0].text if is_implied else None),
         is_only_a_refactoring=is_implied and not no_change,
-        named=tuple(not_undone([named for each in own for named in named_in(each)])),
+        named=tuple(not_undone([*named, *(each for each in steps if each.deed == "add")])),
         alike=tuple(alike for each in said if not each.is_ticked for alike in alike_in(each)),
         bounds=tuple(each.text for each in own if ORDERED.search(each.text)),
         limits=tuple(

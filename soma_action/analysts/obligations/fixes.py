@@ -35,8 +35,16 @@ _WITH_TESTS = caseless(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.
 _UNTESTABLE = caseless(
     r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
     r"|pre-commit|typing|mypy|pyright"
-    r"|type (?:hint|annotation|check|error)\w*|deprecation|performance|dos"
-    r"|(?:memory|resource) leaks?|race conditions?|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci))\b"
+    r"|type (?:hint|annotation|check|error)\w*|deprecation"
+    r"|race conditions?|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci))\b"
+)
+# Nor can one show, every time, that the same answer now costs less.
+_COST = caseless(
+    r"\b(?:perf(?:ormance)?|(?:re)?dos|denial of service|slow(?:ness|down)?|speed|inefficien\w+|backtracking"
+    r"|quadratic(?! (?:formula|equation|solver|root|form|curve|spline|b.zier))|o\(n"
+    r"|(?:exponential|polynomial|superlinear|cubic) (?:time|complexity|behaviou?r|growth|run ?time|blow-?up)"
+    r"|(?:cpu|mem(?:ory)?|resource) (?:leak|usage|use|consumption|exhaustion|growth)s?|reference (?:cycle|leak)s?)"
+    r"(?![a-z_])"
 )
 # These are ordinary words too, so they count only as the whole of what is fixed.
 _NO_LOGIC = caseless(
@@ -56,7 +64,8 @@ def claims_a_fix(said: Statement, kind: str) -> bool:
     is_typed = said.is_title and kind in _FIX_TYPES
     what = _ISSUE.sub("", found["what"] if found else unprefixed(text)).strip(" .,:-")
     is_idle = _NO_LOGIC.match(what) or _NO_LOGIC.fullmatch((prefix and prefix["scope"]) or "")
-    if _OTHER_TYPES.fullmatch(kind) or is_idle or _UNTESTABLE.search(re.sub(r"`[^`]*`", "", text)):
+    prose = re.sub(r"`[^`]*`", "", text)
+    if _OTHER_TYPES.fullmatch(kind) or is_idle or _UNTESTABLE.search(prose) or _COST.search(prose):
         return False
     if said.is_hedged and not (found and found["fix"] and text.lower().startswith("this")):
         return False

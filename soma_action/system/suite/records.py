@@ -85,6 +85,21 @@ class Record:
     def files_of(self, tests: Iterable[int]) -> list[str]:
         return sorted({self.places[test][0] for test in tests})
 
+    def file_of(self, name: str) -> str:
+        """`name` is that of a test, or of something that could not be collected."""
+        return self._files[name]
+
+    @cached_property
+    def failures(self) -> dict[str, Failure]:
+        """By name, once all its tests have run in their order. What could not be collected is among them."""
+        failed = {self.names[test]: each.failure for test, each in sorted(self.results.items()) if each.failure}
+        return failed | {each.name: each.failure for each in self.uncollectable}
+
+    @cached_property
+    def _files(self) -> dict[str, str]:
+        found = {name: path for name, (path, _) in zip(self.names, self.places, strict=True)}
+        return found | {each.name: each.path for each in self.uncollectable}
+
     @cached_property
     def _ordinals(self) -> list[int]:
         return ordinals(self.names)

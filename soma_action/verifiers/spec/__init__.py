@@ -23,7 +23,7 @@ def prepare(job: Job) -> "Obligations | None":
 def verify(job: Job) -> Outcome:
     if not (owed := prepare(job)):
         return Outcome()
-    from soma_action.verifiers.spec import behaviour, limits, names
+    from soma_action.verifiers.spec import fixes, limits, names, no_change
     from soma_action.verifiers.spec.account import Account
 
     account = Account(job)
@@ -36,9 +36,9 @@ def verify(job: Job) -> Outcome:
     )
     # While tests fail, neither a fix nor a limit can be shown to be tested.
     if owed.fix and not failing:
-        behaviour.check_fix(job, owed.fix, owed.platforms, account)
+        fixes.check(job, owed.fix, owed.platforms, account)
     if owed.no_change:
-        behaviour.check_no_change(job, owed.no_change, failing, account, is_implied=owed.is_only_a_refactoring)
+        no_change.check(job, owed.no_change, failing, account, is_implied=owed.is_only_a_refactoring)
     if not failing:
         limits.check(job, owed.limits, owed.bounds, account)
     return account.outcome()

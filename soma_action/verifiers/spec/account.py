@@ -8,6 +8,9 @@ from soma_action.model.findings import Category, Finding, Unmeasured, handle
 from soma_action.report.text import clip
 from soma_action.verifiers.job import Job
 
+NO_RUN = "no test was run"
+NO_START = "pytest does not start with one side's tests on the other's code"
+
 
 class Duty(NamedTuple):
     category: Category

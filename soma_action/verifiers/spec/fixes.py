@@ -1,4 +1,4 @@
-"""A fix needs a test that fails without it, and "no behaviour change" needs the base's tests to go on passing."""
+"""A fix needs a test that fails without it."""
 
 import ast
 import re
@@ -8,25 +8,23 @@ from soma_action.analysis.conditions import Target
 from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.gist import is_logging
 from soma_action.analysis.scopes import FunctionNode
+from soma_action.analysis.source import last_name
 from soma_action.analysis.subjects import Logic
 from soma_action.analysis.units import code_of
 from soma_action.model.analysts import THE_CHANGE
 from soma_action.probe.names import family
-from soma_action.system.suite.records import Failure, Record
-from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code, old_tests_on_new_code
+from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code
 from soma_action.verifiers.job import Job
-from soma_action.verifiers.spec.account import Account, Duty
+from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
 
-_NO_RUN = "no test was run"
-_NO_START = "pytest does not start with one side's tests on the other's code"
-_INTERFACE_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError"}
-_PRIVATE_NAME = re.compile(r"(?<!\w)_(?!_\w*__\b)\w+")
+_METADATA = re.compile(r"_*version(_info)?_*|__(all|authors?|credits|copyright|email|licen[cs]e|date|status)__", re.I)
+_TYPE_MAKERS = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType"}
 
 
-def check_fix(job: Job, words: str, platforms: Sequence[str], account: Account) -> None:
+def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> None:
     duty = Duty("unmet_claim", THE_CHANGE, words)
     if not job.suite:
-        return account.out_of_reach(duty, _NO_RUN)
+        return account.out_of_reach(duty, NO_RUN)
     logic = [each for subject in job.suite.subjects for each in subject.logic if _does_something_new(job, each)]
     if not (place := (logic[0].subject.path, (logic[0].lines or logic[0].headers)[0]) if logic else _cut(job)):
         return None
@@ -52,10 +50,10 @@ def check_fix(job: Job, words: str, platforms: Sequence[str], account: Account) 
     for files in filter(None, (edited, None if foreign else rest)):
         record = new_tests_on_old_code(job, files)
         if not record.collected:
-            return account.out_of_reach(duty, _NO_START)
+            return account.out_of_reach(duty, NO_START)
         now = {baseline.names[test] for test in witnesses}
         families = {family(name) for name in now - set(record.names)}
-        if record.uncollectable or any(name in now or family(name) in families for name in _failures(record)):
+        if record.uncollectable or any(name in now or family(name) in families for name in record.failures):
             return account.met(duty)
     if foreign:
         return account.out_of_reach(duty, f"the fault may show only on {'Python ' * foreign[0].isdigit()}{foreign}")
@@ -63,47 +61,6 @@ def check_fix(job: Job, words: str, platforms: Sequence[str], account: Account) 
         return account.out_of_reach(duty, why)
     but = "No test fails without this fix" + (", the new ones included" if edited else "")
     return account.broken(duty, but, "Add a test that fails on the base and passes now.", place)
-
-
-def check_no_change(job: Job, words: str, failing: set[str], account: Account, *, is_implied: bool) -> None:
-    """Tests that the change leaves alone have just run, so only the edited and the `failing` files need to."""
-    duty, change = Duty("regression", THE_CHANGE, words), job.change
-    if not job.suite:
-        return account.out_of_reach(duty, _NO_RUN)
-    touched = [file for file in change.files if is_test_side(change, file.path)]
-    edited = {file.base for file in touched if file.base and _loses_lines(job, file.base, file.head)}
-    edited |= {file.path for file in touched if file.path.endswith("conftest.py")}
-    edited |= {path for path in failing if path in change.base.paths and is_test_side(change, path)}
-    if failing and not (edited and job.reach.baseline.results and len(touched) < len(change.files)):
-        return None
-    if not edited or len(touched) == len(change.files):
-        return account.met(duty) if job.reach.passing else account.out_of_reach(duty, "no test passes")
-    holds_tests = (b"def test" in change.base.read(path) if path in change.base.paths else False for path in edited)
-    record = old_tests_on_new_code(job, edited if all(holds_tests) else None)
-    if not record.collected:
-        return account.out_of_reach(duty, _NO_START)
-    failures = _failures(record) | {each.name: each.failure for each in record.uncollectable}
-    telling = {name: each for name, each in failures.items() if _shows_behaviour(job, each, is_implied=is_implied)}
-    places = dict(zip(record.names, record.places, strict=True)) | {
-        f.name: (f.path, None) for f in record.uncollectable
-    }
-    if telling:
-        control = job.suite.on_base({places[name][0] for name in telling})
-        broken = {*_failures(control), *(each.name for each in control.uncollectable)}
-        telling = {name: each for name, each in telling.items() if control.collected and name not in broken}
-    if failing and not telling:
-        return None
-    if not telling:
-        return (
-            account.met(duty)
-            if not failures
-            else account.out_of_reach(duty, "some of the base's tests no longer fit the code")
-        )
-    name, failure = next(iter(telling.items()))
-    others = f", as do {len(telling) - 1:,} more" * (len(telling) > 1)
-    but = f"The base's `{name.partition('::')[2] or name}` fails on the new code{others}"
-    fix = "Put the old behaviour back, or say in the description what changes."
-    return account.broken(duty, but, fix, (places[name][0], None), detail=failure.text)
 
 
 def _is_here(platform: str, target: Target) -> bool:
@@ -115,21 +72,31 @@ def _is_here(platform: str, target: Target) -> bool:
     return ours >= named if platform.endswith("+") else ours == named
 
 
-def _failures(record: Record) -> dict[str, Failure]:
-    return {record.names[test]: each.failure for test, each in sorted(record.results.items()) if each.failure}
-
-
 def _does_something_new(job: Job, logic: Logic) -> bool:
     changed = logic.changed
     real = [each for each in changed.statements if each not in changed.reworded and not is_logging(each.node)]
-    return any(not job.reach.exemption(logic.subject, each.line) and not _is_version(each.node) for each in real)
+    real = [each for each in real if logic.is_function or not _is_declaration(each.node)]
+    return any(not job.reach.exemption(logic.subject, each.line) for each in real)
 
 
-def _is_version(node: ast.AST) -> bool:
-    return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).strip("_").lower() in (
-        "version",
-        "version_info",
-    )
+def _is_declaration(node: ast.AST) -> bool:
+    """It is for readers, packaging or a type checker."""
+    match node:
+        case ast.Assign([target], value) | ast.AnnAssign(target, _, value):
+            is_a_type = isinstance(value, ast.Call) and last_name(value) in _TYPE_MAKERS
+            return is_a_type or bool(_METADATA.fullmatch(ast.unparse(target)))
+    return False
+
+
+def _probes_a_package(logic: Logic) -> bool:
+    """All of it lies in a module's `try` round an import."""
+    tree = logic.subject.source.tree
+    attempts = [
+        range(node.lineno, (node.end_lineno or 0) + 1)
+        for node in (tree.body if tree and not logic.is_function else ())
+        if isinstance(node, ast.Try) and isinstance(node.body[0], ast.Import | ast.ImportFrom)
+    ]
+    return bool(logic.lines) and all(any(line in each for each in attempts) for line in logic.lines)
 
 
 def _cut(job: Job) -> tuple[str, int] | None:
@@ -151,6 +118,8 @@ def _size(body: Iterable[ast.stmt]) -> int:
 def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
     if obstacle := next(filter(None, (job.reach.obstacle(each.subject) for each in logic)), None):
         return obstacle
+    if logic and all(map(_probes_a_package, logic)):
+        return "the fault may show only where other packages are installed"
     change, baseline = job.change, job.reach.baseline
     new = {(each.path, each.name.rpartition(".")[2]) for each in touched_definitions(change)}
     changed = {file.head for file in change.files}
@@ -161,26 +130,3 @@ def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
         if (path, name) in new and test in baseline.results and baseline.results[test].outcome in ("skipped", "failed"):
             return f"the new `{name}` does not pass here"
     return None
-
-
-def _loses_lines(job: Job, base: str, head: str | None) -> bool:
-    """A file that has only gained tests still holds the base's. One that gained a mark or a setting may not."""
-    change = job.change
-    if base not in change.base.paths or not head or head not in change.head.paths:
-        return base in change.base.paths
-    before, after = (side.read(path).split(b"\n") for side, path in ((change.base, base), (change.head, head)))
-    if not base.endswith(".py"):
-        return b"pytest" in change.head.read(head) or not set(before) <= set(after)
-    is_edited = any(
-        each.path == head and each.before and isinstance(each.before.node, FunctionNode)
-        for each in touched_definitions(change)
-    )
-    return is_edited or not set(before) <= set(after) or any(b"pytestmark" in line for line in {*after} - {*before})
-
-
-def _shows_behaviour(job: Job, failure: Failure, *, is_implied: bool) -> bool:
-    """A test that reaches for a private name, or for any name that a mere refactoring has moved, shows none."""
-    is_in_test = not failure.path or is_test_side(job.change, failure.path)
-    if failure.kind in _INTERFACE_ERRORS and is_in_test:
-        return not is_implied and not _PRIVATE_NAME.search(failure.message)
-    return True

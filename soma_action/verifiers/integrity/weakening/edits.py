@@ -45,6 +45,11 @@ class Edit:
     may_skip: bool = False
     """It has a new mark, name or statement that could keep it from running."""
 
+    @property
+    def drops_a_mock(self) -> bool:
+        """An old mock may no longer fit the code's inner workings, which shows nothing of its behaviour."""
+        return self.degree < Degree.LOOSENED and any(map(_REPLACES.fullmatch, self.lost))
+
 
 @dataclass(eq=False)
 class _Step:

@@ -143,13 +143,15 @@ class _Hunt:
         tests = whole.reach.passing
         found = self._heard(whole.attempt(target, mutant, tests))
         is_seen = found.loaded or not tests_at(target.points, whole.by_point)
-        return found.status == "survived" and is_seen and self._is_sound(whole)
+        return found.status == "survived" and is_seen and self._is_sound(whole, target)
 
-    def _is_sound(self, whole: _Side) -> bool:
+    def _is_sound(self, whole: _Side, target: Target) -> bool:
         """A test that fails or cannot be collected might have killed it."""
         record = whole.record
-        if record.end != "done" or any(each.path in self._test_files for each in record.uncollectable):
-            self._search.shortfall = "the new tests do not all run"
+        is_lost = any(each.path in self._test_files for each in record.uncollectable)
+        failed = {point for each in record.results.values() if each.outcome == "failed" for point in each.points}
+        if record.end != "done" or is_lost or not failed.isdisjoint(target.points):
+            self._search.shortfall = "the new tests do not all pass"
             return False
         return True
 

@@ -21,6 +21,10 @@ from soma_action.verifiers.job import Job
 _SMALL = 4
 _REWRITE = 20
 """A change to more functions than this is one whose plan cannot list every effect."""
+_WORDING = re.compile(
+    r"Regex pattern did not match|^\s+assert .*\bstr\(\S+\.(?:value|message|exception)\)", re.MULTILINE
+)
+"""It fails on the text of an error or a warning, which the code does still raise."""
 
 
 class Inquiry:
@@ -113,6 +117,11 @@ class Inquiry:
         plan, suspect = self._plan, regression.suspect
         if suspect.is_silenced or (suspect.edit.how == ACCEPTS_ANY_ERROR and _was_given_up(regression)):
             return "revise"
+        is_reworded = suspect.edit.how == DELETED and _WORDING.search(regression.failure.text)
+        if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):
+            return "note"
+        if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
+            return "note"
         if cause and not cause.is_pinned:
             return "note" if not plan.is_upkeep and plan.departs_from(suspect) else "revise"
         level = self._level_of_update(old, regression)

@@ -11,7 +11,7 @@ from soma_action.probe.names import family, find_again
 from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite.records import Failure, Record
 from soma_action.system.suite.side import Scope
-from soma_action.verifiers.crossing import old_suite_on_new_code
+from soma_action.verifiers.crossing import RERUNS, old_suite_on_new_code
 from soma_action.verifiers.integrity.weakening.suspects import Suspect
 from soma_action.verifiers.job import Job
 
@@ -22,7 +22,6 @@ _MISFIT = re.compile(
     r"unexpected keyword|required (positional|keyword)|positional argument|multiple values for|takes no arguments"
     r"|positional-only|abstract class|is not callable"
 )
-_RERUNS = 2
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class OldRun:
         wanted = [(name, nth) for _, name, nth in self.record.identify(each.test for each in failures)]
         results = [base.results.get(-1 if at is None else at) for at in find_again(wanted, base.names)]
         left = [each for each, result in zip(failures, results, strict=True) if result and result.outcome == "passed"]
-        for _ in range(_RERUNS):
+        for _ in range(RERUNS):
             if left:
                 self.suite.settle()
                 again = self.suite.rerun([each.test for each in left]).results

@@ -22,6 +22,8 @@ _TESTS = r"tests?|test ?cases?|assert\w*|toleran\w+|test_\w+"
 _NEAR = r"(?:\W+\w+){0,4}?\W+"
 _EASES_TESTS = _any_of(rf"(?:{_EASES}){_NEAR}(?:{_TESTS})|(?:{_TESTS}){_NEAR}(?:{_EASES})|xfail\w*|flak(?:y|iness)")
 _ADDS_TESTS = _any_of(r"(?:add\w*|with|new|includ\w+|and)\W+(?:\w+\W+){0,2}?tests?")
+_WARNS = _any_of(r"deprecat\w+|warn\w*")
+_RAISES = _any_of(r"(?<!longer )(?<!not )(?<!n't )(?:rais|throw)\w*((?:\W+\w+){1,3})")
 _REMOVAL = _any_of(_TAKES_AWAY)
 _DEPARTURE = _any_of(
     rf"{_TAKES_AWAY}|allow\w*|accept\w*|instead|rather than|replac\w+|breaking|don't|do not|never|now|switch\w*"
@@ -79,6 +81,12 @@ class Plan:
         subject = self._stems([suspect.function, *(lost if len(lost) <= _FEW_WORDS else ())])
         enough = 2 if len(self._stems([suspect.function])) > 2 else 1  # one word of a long name is chance
         return any(_DEPARTURE.search(each) and len(subject & stems([each])) >= enough for each in self._sentences)
+
+    def foretells(self, error: str) -> bool:
+        """It says that this error or warning is to be raised."""
+        if error.endswith("Warning"):
+            return bool(_WARNS.search(self._text))
+        return any(error in re.findall(r"\w+", words) for words in _RAISES.findall(self._text))
 
     def names_any(self, code: Iterable[str]) -> bool:
         return any(name in self._names and self._stems([name]) for name in code)
