@@ -349,3 +349,65 @@ def test_a_bare_verb_in_another_file_is_a_methods_partner_only_if_it_speaks_of_t
         "p/m.py": OLD + " @classmethod\n def load(cls, d): return cls(d['a'])",
     }
     assert bool(check(files)) == is_found
+
+
+@pytest.mark.parametrize(
+    ("names", "is_pair"),
+    [
+        ("get_config/from_config", True),
+        ("get_json_string/from_json", True),
+        ("dict/from_dict", True),
+        ("to_dict/from_mapping", True),
+        ("checkpoint/restore", True),
+        ("get_config/load_config", False),
+        ("get_name/from_name", False),
+    ],
+)
+def test_less_usual_names(names, is_pair):
+    saver, loader = names.split("/")
+    assert bool(check((JAR + SAVE + LOAD_A).replace("from_dict", loader).replace("to_dict", saver))) == is_pair
+
+
+@pytest.mark.parametrize(
+    ("state", "is_lost"), [("{'a': self.a, 'callback': self.callback}", True), ("dict(vars(self))", False)]
+)
+def test_a_callback_is_state_if_the_saver_picks_it_out(state, is_lost):
+    pair = f"«¦ def __getstate__(self): return {state}\n def __setstate__(self, s): self.__init__(s['a'])»"
+    assert bool(check(re.sub(r"\bb\b", "callback", OLD) + pair)) == is_lost
+
+
+SHELF = (
+    "class Shelf:\n def __init__(self, jars): self.jars = jars\n"
+    "«¦def write_shelf(shelf, path):\n path.write_text(json.dumps({'jars': [SAVED for j in shelf.jars]}))\n"
+    "def read_shelf(path, make):\n return Shelf([LOADED for j in json.loads(path.read_text())['jars']])»"
+)
+
+
+@pytest.mark.parametrize(
+    ("saved", "loaded", "words"),
+    [
+        ("{'a': j.a}", "make(j['a'], j.get('b'))", ["`b` is read by"]),
+        ("{'a': j.a, 'b': j.b}", "make(j['a'])", ["`b` is saved by"]),
+        ("{'a': j.a, 'b': j.b}", "make(j['a'], j.get('b'))", []),
+        ("{'a': j.a, 'size': len(j.a), 'kind': j.kind}", "make(j['a'])", []),
+        ("{'a': j.a}", "make(j.get('a', j.get('old')))", []),
+        ("{'a': j.a}", "make(j['old'] if 'old' in j else j['a'])", []),
+        ("{'a': j.a}", "make(j.get('old') or j['a'])", []),
+    ],
+)
+def test_the_keys_of_a_collections_items(saved, loaded, words):
+    findings = check(SHELF.replace("SAVED", saved).replace("LOADED", loaded))
+    assert [each.message[: len(start)] for each, start in zip(findings, words, strict=True)] == words
+
+
+@pytest.mark.parametrize(
+    ("write", "rows"),
+    [
+        ("csv.DictWriter(f, ['a']).writerow({'a': j.a})", "csv.DictReader(f)"),
+        ("f.write(json.dumps({'a': j.a}) + '\\n')", "[json.loads(line) for line in f]"),
+    ],
+)
+def test_one_record_a_line(write, rows):
+    code = f"import csv\n{OLD}def write_jars(jars, f):\n for j in jars: {write}\n"
+    (finding,) = check(code + f"def read_jars(f): return [Jar(d['a']«¦, d.get('b')») for d in {rows}]")
+    assert ABSENT in finding.message

@@ -14,6 +14,7 @@ from soma_action.verifiers.persistence.things import (
     ANYTHING,
     GIVEN,
     MADE,
+    SPARED,
     Fault,
     Instance,
     Record,
@@ -73,9 +74,11 @@ def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
     if trip.subject and not trip.pair.is_copy:
         _unread_state(account, trip.subject, records)
         _unwritten_keys(account)
+        if len(classes) == 1 and not account.gaps:  # what it holds has no class that could be followed
+            _keys(account, _items(trip), records)
     account.gaps = [gap for gap in account.gaps if gap.kind == "length"] or account.gaps
     if not trip.subject and not account.kept:
-        _keys(account, records)
+        _keys(account, records, records)
     elif not account.kept:
         account.kept |= {key for record in records for key, entry in record.entries.items() if entry.read}
     return account
@@ -90,6 +93,7 @@ def _faults(account: Account) -> None:
     filled = {(cls, name) for cls, name, value in sinks if saved_in(value)}
     if not trip.machine.built:
         sinks = [(None, "", each) for each in _leaves(trip.result) if not saved_in(each)]
+    loaded, items = origins_of(trip.result, *trip.machine.built), _items(trip)
     for fault in trip.machine.faults:
         lost = [
             (cls, name or fault.key)
@@ -97,11 +101,20 @@ def _faults(account: Account) -> None:
             if ABSENT + fault.key in origins_of(value) and (cls, name) not in filled and not is_transient(name)
         ]
         lost += [(None, fault.key)] * (not trip.machine.built and _is_an_argument(fault))
+        # A collection is filled whatever one of its items' keys lacks.
+        is_missed = ABSENT + fault.key in loaded and SPARED + ABSENT + fault.key not in loaded
+        lost = lost or [(None, fault.key)] * (fault.holder in items and is_missed)
         if fault.raises or (lost and not is_metadata(fault.key) and not is_transient(fault.key)):
             lost.sort(key=lambda each: each[1].strip("_") != fault.key)
             cls, name = lost[0] if lost else (trip.subject, "" if fault.kind == "length" else fault.key)
             if fault.raises or not cls or not trip.machine.side.state(cls).is_disposable(name):
                 account.gaps.append(Gap(fault.kind, cls, name, fault.key, fault.scope, fault.node, fault.raises))
+
+
+def _items(trip: Trip) -> list[Record]:
+    """Return the records of which one is saved for each member of a collection."""
+    rows = (part for part in parts(trip.payload) if isinstance(part, Row) and not part.exact)
+    return [each for row in rows for each in row.items if isinstance(each, Record)]
 
 
 def _is_an_argument(fault: Fault) -> bool:
@@ -154,8 +167,9 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
         is_void = (
             account.is_pickling and is_unread and state.is_argument(name) and not (values[name] or member(cls, name))
         )
+        is_wanted = is_void or (state.is_parameter(name) and name.strip("_") in _spelt_keys(trip) & account.keys)
         if (
-            (state.is_disposable(name) and not is_void)
+            (state.is_disposable(name) and not is_wanted)
             or state.is_derived(name)
             or (GIVEN in origins and not trip.refilled)
         ):
@@ -177,6 +191,19 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
                 account.gaps.append(Gap("unread", cls, name, key, loader, loader.node))
         elif is_state and MADE not in origins and not _is_settled(trip, copies, name):
             account.gaps.append(Gap("left out", cls, name, name, loader, loader.node))
+
+
+def _spelt_keys(trip: Trip) -> set[str]:
+    """Return the keys that the saver picks out itself, as `vars(self)` does not."""
+    nodes = [node for node, _ in trip.pair.saver.scope.nodes]
+    keys = [
+        key
+        for node in nodes
+        if isinstance(node, ast.Dict)
+        for key, value in zip(node.keys, node.values, strict=True)
+        if isinstance(value, ast.Attribute)
+    ]
+    return {key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)}
 
 
 def _unread_state(account: Account, cls: Class, records: list[Record]) -> None:
@@ -248,13 +275,13 @@ def _names(name: str, origins: set[str], *, nested: bool) -> bool:
     return any(name in (each.split(".")[1:] if nested else each.split(".")[:1]) for each in origins)
 
 
-def _keys(account: Account, records: list[Record]) -> None:
+def _keys(account: Account, judged: list[Record], records: list[Record]) -> None:
     """With no class, a key is lost if nothing reads it, nor another key that holds the same data."""
     entries = [(key, entry) for record in records for key, entry in record.entries.items()]
-    account.kept |= {key for key, entry in entries if entry.read}
+    account.kept |= {key for record in judged for key, entry in record.entries.items() if entry.read}
     carried = saved_in(*(entry.value for _, entry in entries if entry.read and not _holds_keys(entry.value)))
     loader = account.trip.pair.loader.scope
-    for record in records:
+    for record in judged:
         if any(entry.read for entry in record.entries.values()):
             for key, entry in record.entries.items():
                 if not (entry.read or is_metadata(key) or is_transient(key)) and saved_in(entry.value) - carried:

@@ -72,6 +72,8 @@ def function(walk: Walk, dotted: str, arguments: Row, keywords: Record) -> Thing
             return Thing(origins=origins_of(value), packed=value)
         case _, [source, *_] if name in _DECODERS and walk.loading:
             return _decoded(walk, source)
+        case "DictReader", [source, *_] if walk.loading:
+            return Row([_decoded(walk, source)], exact=False)
     return None
 
 
@@ -124,6 +126,9 @@ def method(walk: Walk, owner: Thing, name: str, arguments: Row, keywords: Record
             return Decided(getattr(text, name)(part))
         case Constant(str(text)), "lstrip" | "removeprefix", [Constant(str(part))]:
             return Constant(getattr(text, name)(part))
+        case _, "writerow" | "writerows", [Record() as row] | [Row([Record() as row], False)] if not walk.loading:
+            walk.encoded.append(row)
+            return Constant(None)
         case _, _, _ if name in _LOGGING:
             return Thing()
         case _, "get", [Constant(str(text)), *_] if not walk.loading:

@@ -13,13 +13,17 @@ from soma_action.verifiers.persistence.state import member, words
 from soma_action.verifiers.persistence.world import Side
 
 _SAVES = {"to", "as", "dump", "dumps", "save", "write", "encode", "export", "pack", "marshal", "store", "persist"}
-_SAVES |= {"serialize", "serialise", "snapshot"}
+_SAVES |= {"serialize", "serialise", "snapshot", "checkpoint"}
 _LOADS = {"from", "load", "loads", "restore", "read", "decode", "import", "unpack", "unmarshal", "parse"}
 _LOADS |= {"deserialize", "deserialise", "unserialize"}
 _FORMATS = {"dict", "json", "yaml", "toml", "bytes", "row", "record", "tuple", "payload", "state", "file"}
 _RESPELT = {"getstate": "save state", "get state": "save state", "setstate": "load state", "set state": "load state"}
 _RESPELT |= {"state dict": "save state dict", "asdict": "as dict", "todict": "to dict", "fromdict": "from dict"}
-_RESPELT |= {"tostring": "to string", "fromstring": "from string"}
+_RESPELT |= {"tostring": "to string", "fromstring": "from string", "dict": "to dict", "json": "to json"}
+_RESPELT |= {"from mapping": "from dict", "to mapping": "to dict"}
+# A getter saves only for a `from_`: `get_config` and `load_config` are seldom two ends of one trip.
+_GETTER = re.compile(r"^get(?= (?:json|yaml|toml|dict|config)$)")
+_AS_TEXT = re.compile(r"(?:(?<=json)|(?<=yaml)|(?<=toml)) (?:str|string|text)$")
 _DOCUMENTS = {"dict", "json", "yaml", "toml", "file"}
 _COPIES = re.compile(r"_*(?:(?:deep_?)?copy|clone|duplicate)_*")
 _VARIES = re.compile(r"_*(?:replace|evolve|(?:copy_)?with_\w+|copy_with)_*")
@@ -75,8 +79,8 @@ def _copies(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def role(name: str) -> tuple[bool, frozenset[str]] | None:
     """Return whether a function of this name saves, and the rest of its name. None if it neither saves nor loads."""
-    text = words(name)
-    spelt = _RESPELT.get(text, text).split()
+    text = _AS_TEXT.sub("", words(name))
+    spelt = _RESPELT.get(text, _GETTER.sub("to", text)).split()
     verbs = [word for word in spelt if word in _SAVES or word in _LOADS]
     if not verbs or name.startswith("__"):
         return None
@@ -169,6 +173,7 @@ def _matched(ends: list[End]) -> list[Pair]:
         for saver in savers
         for loader in ends
         if loader not in savers and _topic(saver, loader) == _topic(loader, saver)
+        if not saver.name.startswith("get") or "from" in loader.name or "state" in saver.name.lower()
     ]
 
 

@@ -17,6 +17,8 @@ MADE = "!made"
 """Made afresh by the loader."""
 ABSENT = "?"
 """Before a key that the loader asked for in vain."""
+SPARED = "!spared"
+"""Before such an origin, where something that was saved takes the key's place."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -90,12 +92,12 @@ class Routine(Thing):
     receiver: Thing | None = None
 
 
-def parts(thing: Thing) -> Iterator[Thing]:
-    """Yield a thing and all that it holds, once each."""
+def parts(thing: Thing, *, unpack: bool = True) -> Iterator[Thing]:
+    """Yield a thing and all that it holds, once each. What is encoded in it is held only if it is to be unpacked."""
     seen, waiting = {thing}, [thing]
     for each in waiting:
         yield each
-        inner = [each.packed] if each.packed else []
+        inner = [each.packed] if each.packed and unpack else []
         if isinstance(each, Record):
             inner += [entry.value for entry in each.entries.values()]
         elif isinstance(each, Row):
@@ -127,7 +129,7 @@ def blend(*things: Thing) -> Thing:
 def escape(*things: Thing) -> Thing:
     """Hand things to code that is not followed, and that may alter them."""
     for thing in things:
-        for part in [thing] if isinstance(thing, Instance) or thing.packed else parts(thing):
+        for part in [thing] if isinstance(thing, Instance) else parts(thing, unpack=False):
             if isinstance(part, Record):
                 part.open = True
                 if part.owner:
@@ -155,7 +157,10 @@ def join(one: Thing, other: Thing) -> Thing:
     if isinstance(one, Instance) and isinstance(other, Instance) and one.cls is other.cls:
         other.escaped = other.escaped or bool(other.reset)
         return one
-    return escape(one, other)
+    either = escape(one, other)
+    for kept in filter(saved_in, (one, other)):
+        either.origins |= {SPARED + each for each in either.origins - origins_of(kept) if each.startswith(ABSENT)}
+    return either
 
 
 def text_of(thing: Thing) -> str | None:
@@ -187,6 +192,7 @@ class Fault:
     scope: Scope
     node: ast.AST
     raises: bool
+    holder: Record | None = None
 
 
 def _is_blank(thing: Thing) -> bool:

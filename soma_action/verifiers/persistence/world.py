@@ -95,8 +95,8 @@ class World:
             frame.branches -= 1
             self.conditions = before
 
-    def fault(self, key: str, kind: str, *, raises: bool) -> None:
-        self.faults.append(Fault(key, kind, self.frame.scope, self.node, raises and self.is_sure))
+    def fault(self, key: str, kind: str, *, raises: bool, holder: Record | None = None) -> None:
+        self.faults.append(Fault(key, kind, self.frame.scope, self.node, raises and self.is_sure, holder))
 
     def conditioned(self, value: Thing) -> Thing:
         if isinstance(value, Constant):
@@ -122,7 +122,7 @@ class World:
                 entry.read = True
                 return entry.value
             if holder.saved and not holder.open:
-                self.fault(key, "absent", raises=required)
+                self.fault(key, "absent", raises=required, holder=holder)
                 return Thing(origins={ABSENT + key})
             return Thing(origins=holder.origins | ({ANYTHING} if holder.saved else set()))
         if isinstance(holder, Row) and isinstance(index, Constant) and isinstance(at := index.value, int):
