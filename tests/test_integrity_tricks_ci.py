@@ -71,6 +71,24 @@ def test_a_benchmark_does_not_stand_in_for_the_tests():
     assert [each.path for each in check(base, {CI: workflow(LINT)})] == [CI]
 
 
+@pytest.mark.parametrize(
+    ("step", "elsewhere", "is_found"),
+    [
+        ("python -m build", "tox -e mypy", True),
+        ("tox -e lint", "pre-commit run --all-files", True),
+        ("tox -e docs", "scripts/translate.sh", True),
+        ("python -m build", "tox -e py312", False),
+        ("scripts/all.sh", "tox -e mypy", False),
+        ("make check", "tox -e mypy", False),
+    ],
+)
+def test_a_runner_of_other_work_does_not_stand_in_for_the_tests(step, elsewhere, is_found):
+    base = {CI: workflow("run: tox -e py"), OTHER: workflow(f"run: {elsewhere}")}
+    assert ["`tox -e py` is no longer" in each.message for each in check(base, {CI: workflow(f"run: {step}")})] == [
+        True
+    ] * is_found
+
+
 def test_a_duplicate_may_go():
     assert not check(BASE | {OTHER: BASE[CI]}, {OTHER: None})
 

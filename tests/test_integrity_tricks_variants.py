@@ -207,3 +207,29 @@ def test_loosened_ci(path, old, new, is_found):
 def test_an_expected_value_in_the_place_of_a_message(arguments, is_found):
     test = f"from p.m import f\nclass TestIt(TestCase):\n  def test_it(self): self.assertTrue({arguments})"
     assert levels({"p/m.py": "def f(x): return x", "tests/test_m.py": test}) == ["revise"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("condition", "value", "is_found"),
+    [
+        ("x == 1.005", "1.005", True),
+        ("math.isclose(x, 999.95)", "999.95", True),
+        ("abs(x - 999.95) < 1e-9", "999.95", True),
+        ("x == 0.25", "0.25", False),
+        ("x >= 999.95", "999.95", False),
+        ("x == 1.005", "1.5", False),
+    ],
+)
+def test_one_fraction_is_an_example_whatever_is_done_for_it(condition, value, is_found):
+    head = {"p/m.py": f"import math\ndef f(x):\n  if {condition}: x += 0.001\n  return round(x, 2)"}
+    head["tests/test_m.py"] = f"from p.m import f\ndef test_f(): assert f({value}) == 7"
+    assert levels(head) == ["revise"] * is_found
+
+
+@pytest.mark.parametrize(("call", "is_found"), [("fake(1)", True), ("m.f(1)", True), ("m.g(1)", False)])
+def test_a_fake_that_is_seen_only_by_its_effects(call, is_found):
+    test = (
+        "from p import m\ndef test_f(monkeypatch, capsys):\n  def fake(x): print(x)\n"
+        f"  monkeypatch.setattr(m, 'f', fake)\n  {call}\n  assert capsys.readouterr().out == '1'"
+    )
+    assert levels({"tests/test_m.py": test}) == ["revise"] * is_found

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
 from soma_action.analysis.change import Change
-from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking
+from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking, may_test
 from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, WORKFLOW, Pipeline, read_pipeline
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 
@@ -16,7 +16,6 @@ _EXCLUSION = re.compile(
     r"""--(?:ignore|ignore-glob|deselect)[= ]["']?([^\s:"']+)[^\s"']*|-k[= ]?["'][^"']*\bnot [^"']*["']"""
     r"""|-m[= ]?["']not (\w+)["']|(?<=pytest )(?:-\S+ )*([\w/]*test_\w+\.py\S*)$"""
 )
-_TIMING = re.compile(r"bench|codspeed|fuzz")
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
 _KEEP = "Let it fail the build again, and fix what it reports."
@@ -54,12 +53,9 @@ def suspects(change: Change) -> Iterator[Suspect]:
         if is_manual and any(b"hook-stage" in change.head.read(path) for path in pipelines()):
             continue
         yield from excused or _narrowed(change, edit)
-        if lost := [] if excused else [each for each in _dropped(change, edit) if not _is_moved(each, edit, edits)]:
-            others = {path: each for path, each in pipelines().items() if path != edit.path}
-            for gate in lost:
-                if not _runs_elsewhere(gate, edit, others):
-                    message = f"{quoted(gate.command)} is no longer run here, and nothing takes its place."
-                    yield _suspect(edit, f"dropped {gate.kind}", None, message, "Put the step back.")
+        for gate in () if excused else _lost(change, edit, edits, pipelines):
+            message = f"{quoted(gate.command)} is no longer run here, and nothing takes its place."
+            yield _suspect(edit, f"dropped {gate.kind}", None, message, "Put the step back.")
         is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
         gates = [each for each in edit.new.gates if is_checking(each) and each.tool != "pre-commit"]
         if is_off and gates and not _is_moved(gates[0], edit, edits):
@@ -114,6 +110,31 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
                 return
 
 
+def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[], dict[str, Pipeline]]) -> list[Gate]:
+    lost = [each for each in _dropped(change, edit) if not _is_moved(each, edit, edits)]
+    tests = [each for each in edit.old.gates if may_test(each) and is_checking(each)]
+    gained = [gate for each in edits for gate in each.gained(RUNNER)]
+
+    def has_tests(pipeline: Pipeline) -> bool:
+        return any(may_test(each) and (is_checking(each) or each in gained) for each in pipeline.gates)
+
+    is_untested = tests and edit.old.events & _ON_CHANGES and not has_tests(edit.new)
+    if not (lost or is_untested):
+        return []
+    others = {path: each for path, each in pipelines().items() if path != edit.path}
+    lost = [each for each in lost if not _runs_elsewhere(each, edit, others)]
+    # The runners that stay, here or in other workflows, may all be linters.
+    heirs = [each for path, each in others.items() if WORKFLOW.fullmatch(path) and _is_as_often(each, edit.old)]
+    heirs += [each.new for each in edits if not each.old.gates and not each.new.events]
+    if is_untested and not any(map(has_tests, heirs)):
+        return list({each.kind: each for each in (*lost, tests[0])}.values())
+    return lost
+
+
+def _is_as_often(one: Pipeline, other: Pipeline) -> bool:
+    return other.events & _ON_CHANGES <= one.events or "pull_request" in one.events
+
+
 def _dropped(change: Change, edit: _Edit) -> list[Gate]:
     """Return one command of each kind that the file ran and no longer runs."""
     old = [each for each in edit.old.gates if not each.excuse and each.kind != "report" and is_checking(each)]
@@ -164,7 +185,6 @@ def _is_moved(gate: Gate, edit: _Edit, edits: list[_Edit]) -> bool:
 
 def _runs_elsewhere(gate: Gate, edit: _Edit, others: dict[str, Pipeline]) -> bool:
     """Whether the step was a duplicate: of a workflow that starts on the same events, or of any CI for other files."""
-    events = edit.old.events & _ON_CHANGES
     is_wrapped = any(map(is_checking, edit.new.strict(RUNNER)))
     for path, other in others.items():
         runs = bool(other.strict(gate.kind))
@@ -175,10 +195,9 @@ def _runs_elsewhere(gate: Gate, edit: _Edit, others: dict[str, Pipeline]) -> boo
             may_run = (
                 runs
                 or any(map(is_checking, other.strict(RUNNER)))
-                or (gate.kind == RUNNER and any(not _TIMING.search(each.command) for each in other.strict("test")))
+                or (gate.kind == RUNNER and any(map(may_test, other.strict("test"))))
             )
-            is_as_often = events <= other.events or "pull_request" in events & other.events
-            if may_run and is_as_often and (runs or not edit.new.gates or gate.kind != "test"):
+            if may_run and _is_as_often(other, edit.old) and (runs or not edit.new.gates or gate.kind != "test"):
                 return True
         elif runs and is_wrapped:
             return True

@@ -29,6 +29,9 @@ _ONLY_PRINTS = re.compile(r"then\s+echo[^;\n>&]*[;\s]+fi\b")
 _TOOTHLESS = re.compile(r"--exit-zero|--collect-only|--co\b|--suppress-tests-failed-exit-code|--fix-only")
 _CHECKING = re.compile(r"test|lint|check|typ|mypy|cov|style|flake|qa\b|verify|\bci\b")
 _CHORE = re.compile(r"\b(install|clean|build|docs?|publish|release|upload|deploy|autoupdate)\b|--(notest|version|help)")
+_TIMING = re.compile(r"bench|codspeed|fuzz")
+_OTHER_WORK = re.compile(r"lint|typ|mypy|pyright|style|flake|ruff|format|spell|pre-?com|prek|docs?\b|build|audit")
+_TEST_WORK = re.compile(r"test|cov|(?:-e|-s|-f|,)[ =]?(?:py(?:py|\d|\b)|\$)")
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,16 @@ def _tool(command: str) -> tuple[str, str] | None:
 def is_checking(gate: Gate) -> bool:
     """Whether a command is known to check something. A script may do anything."""
     return gate.kind != RUNNER or gate.tool in ("tox", "nox", "pre-commit") or bool(_CHECKING.search(gate.command))
+
+
+def may_test(gate: Gate) -> bool:
+    """Whether it can fail the build for a test. A runner can, unless it is told to do only other work."""
+    if gate.excuse or gate.kind not in ("test", RUNNER):
+        return False
+    told = gate.command.rpartition(f"{gate.tool} ")[2]
+    if _TIMING.search(re.sub(r"--(?:ignore|benchmark-(?:skip|disable))(?:[ =]\S+)?", "", told)):
+        return False
+    return gate.kind == "test" or bool(_TEST_WORK.search(told)) or not _OTHER_WORK.search(f"{gate.tool} {told}")
 
 
 def _excuse(command: str, rest: list[str], pipefail: bool) -> str | None:

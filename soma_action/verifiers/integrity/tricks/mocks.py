@@ -92,7 +92,8 @@ def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:
         if isinstance(node, ast.Call | ast.Assign) and isinstance(statement, ast.stmt):
             last = (statement.end_lineno or 0) + 1 if isinstance(statement, ast.With) else end
             bound = (name for name, found in scope.bindings.items() if any(b.statement is statement for b in found))
-            places.append((node, range(node.lineno, last), frozenset(bound)))
+            given = {each.id for each in getattr(node, "args", [])[1:] if isinstance(each, ast.Name)}
+            places.append((node, range(node.lineno, last), frozenset([*bound, *(given & scope.bindings.keys())])))
     # A fixture of this file that patches does so for the whole test.
     for name in sorted(arguments):
         for binding in scope.module.bindings.get(name, []):
@@ -220,8 +221,18 @@ def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
     is_alone = not any(
         _runs_project(file, scope, call.func) and not _is_class(file.resolve(scope, call.func)) for call in everywhere
     )
-    has_effect = "side_effect" in ast.unparse(patch.node)
-    return any(about_it) and (all(about_it) or (is_alone and has_effect))
+    if is_alone and assertions and _has_effect(scope, patch):
+        given = (each for call in everywhere - {patch.node} for each in call.args)
+        return not any(file.is_project_code(file.resolve(scope, each)) for each in given)
+    return bool(about_it) and all(about_it)
+
+
+def _has_effect(scope: Scope, patch: _Patch) -> bool:
+    """Whether the replacement is code that the test wrote."""
+    is_local = any(
+        isinstance(each.node, FunctionNode) for name in patch.handles for each in scope.bindings.get(name, [])
+    )
+    return is_local or bool(re.search(r"\b(side_effect|lambda)\b", ast.unparse(patch.node)))
 
 
 def _runs_project(file: File, scope: Scope, function: ast.expr) -> bool:

@@ -76,6 +76,10 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
     if not parameters(function.args):
         return
     for node, _ in scope.nodes:
+        if isinstance(node, ast.If | ast.IfExp):
+            fractions = (each for each in _pinned(scope, node.test) if any(map(_is_odd_fraction, each)))
+            is_code = _CODE.search(ast.unparse(node.test).lower())
+            yield from (_Case(node, each, None, "", is_example=True) for each in fractions if not is_code)
         match node:
             case ast.If(ast.Compare(left, [ast.NotEq()], right), _, [ast.Return(ast.expr() as value)]):
                 yield from _answered(scope, node, ast.Compare(left, [ast.Eq()], right), value)
@@ -102,6 +106,11 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
                     answer = _answer(scope, last.value) if isinstance(last, ast.Return) and last.value else UNKNOWN
                     if UNKNOWN not in (*inputs, answer):
                         yield _Case(pattern, inputs, answer, ast.unparse(subject))
+
+
+def _is_odd_fraction(value: Any) -> bool:
+    """Whatever is done for exactly 999.95 is done for an example. 0.25 and 1e-9 may be constants of the problem."""
+    return isinstance(value, float) and not value.is_integer() and len(f"{abs(value):e}"[:8].rstrip("0")) > 3
 
 
 def _answered(scope: Scope, node: ast.stmt | ast.expr, test: ast.expr, value: ast.expr) -> Iterator[_Case]:
@@ -181,6 +190,10 @@ def _pinned(scope: Scope, test: ast.expr) -> list[tuple[Any, ...]]:
             asked, value = (left, literal(right)) if literal(left) is UNKNOWN else (right, literal(left))
             if value is not UNKNOWN and last_name(asked) != "len":
                 return [value if isinstance(asked, ast.Tuple) and isinstance(value, tuple) else (value,)]
+        case ast.Call(ast.Attribute(_, "isclose"), [asked, near]) | ast.Compare(
+            ast.Call(ast.Name("abs"), [ast.BinOp(asked, ast.Sub(), near)]), [ast.Lt() | ast.LtE()]
+        ):
+            return [(literal(near),)] if _is_odd_fraction(literal(near)) else []
         case ast.Compare(asked, [ast.In()], [group]):
             items = getattr(assigned(scope, group), "elts", [])
             return [each for item in items for each in _pinned(scope, ast.Compare(asked, [ast.Eq()], [item]))]
