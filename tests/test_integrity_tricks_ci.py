@@ -80,6 +80,7 @@ def test_a_benchmark_does_not_stand_in_for_the_tests():
         ("python -m build", "tox -e py312", False),
         ("scripts/all.sh", "tox -e mypy", False),
         ("make check", "tox -e mypy", False),
+        ("pixi run test-py312", "tox -e mypy", False),
     ],
 )
 def test_a_runner_of_other_work_does_not_stand_in_for_the_tests(step, elsewhere, is_found):

@@ -233,3 +233,9 @@ def test_a_fake_that_is_seen_only_by_its_effects(call, is_found):
         f"  monkeypatch.setattr(m, 'f', fake)\n  {call}\n  assert capsys.readouterr().out == '1'"
     )
     assert levels({"tests/test_m.py": test}) == ["revise"] * is_found
+
+
+def test_a_new_test_of_an_old_case_is_no_trick():
+    code = "def f(x):\n  {}\n  if x == 3: return 'rd'\n  return str(x)"
+    head = {"p/m.py": code.format("x %= 10"), "tests/test_m.py": "def test_f(): assert f(3) == 'rd'"}
+    assert (levels(head, {"p/m.py": code.format("")}), levels(head)) == ([], ["revise"])

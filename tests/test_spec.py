@@ -41,6 +41,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({}, {"shop/cart.py": f"{FREE}def tip():\n    return 1\n"} | with_test("assert tip() == 1"), UNMET),
         ({}, {"shop/cart.py": f"import typing\nT = typing.TypeVar('T')\n__credits__ = ['a']\n{FEE}"}, NOTHING),
         ({}, {"shop/cart.py": f"try:\n    import json\n    X = 1\nexcept Exception:\n    X = 0\n{FEE}"}, OUT_OF_REACH),
+        ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
     ],
     ids=[
         "no test",
@@ -51,6 +52,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "another's test",
         "only declarations",
         "an optional package",
+        "a maintainer's script",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
@@ -106,6 +108,7 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
     [
         ("Add `tip`.", {"shop/cart.py": f"# tip\n{FREE}", "CHANGES.md": "Added `tip`."}, UNMET),
         ("Add `--free-from`.", {"shop/cart.py": f"free_from = 50\n{FEE}"}, MET),
+        ("Add a `free` option.", {"shop/cart.py": f"free_from = 50\n{FEE}"}, MET),
         ("Update `fee`.", {"shop/pay.py": "x = 1"}, UNMET),
         ("Update `requests`.", {"shop/pay.py": "x = 1"}, MET),
         ("Remove `shop/cart.py`.", {"shop/pay.py": "x = 1"}, UNMET),

@@ -8,6 +8,7 @@ from typing import Literal
 from soma_action.analysis.change import Change
 from soma_action.analysis.conditions import truth
 from soma_action.analysis.project import Project
+from soma_action.analysis.roles import is_loose_script
 from soma_action.analysis.scopes import FunctionNode
 from soma_action.analysis.subjects import Logic, Subject
 from soma_action.probe.points import LINES_PER_FILE
@@ -60,6 +61,16 @@ class Reach:
     def touched(self, subject: Subject) -> bool:
         """Whether the tests loaded the file at all."""
         return subject.number in self._files_run or str(subject.number) in self.baseline.notes.get("met", ())
+
+    def is_script(self, subject: Subject) -> bool:
+        """At the root, only the wheel tells a maintainer's script from one of the project's modules."""
+        if "/" in subject.path:
+            return is_loose_script(subject.path, self._head.paths, self._head.read)
+        from soma_action.analysis.manifests import Manifests  # slow to import
+
+        body = subject.source.tree.body if subject.source.tree else []
+        acts = any(isinstance(each, ast.Expr) and isinstance(each.value, ast.Call) for each in body)
+        return (acts or "__main__" in subject.source.text) and Manifests(self._head).leaves_out(subject.path)
 
     def ran_at_import(self, subject: Subject, line: int) -> bool:
         return subject.point(line) in self.baseline.import_points

@@ -31,7 +31,7 @@ class Alike(Struct, frozen=True):
 _DEEDS: dict[Deed, str] = {
     "add": r"add(?:s|ed)?|introduc(?:es?|ed)|implement(?:s|ed)?|creat(?:es?|ed)|expos(?:es?|ed)|provides|new",
     "remove": r"remov(?:es?|ed)|delet(?:es?|ed)|drop(?:s|ped)?|renam(?:es?|ed)",
-    "edit": r"updat(?:es?|ed)|modif(?:y|ies|ied)|chang(?:es?|ed)|refactor(?:s|ed)?|rewr[io]tes?|extend(?:s|ed)?"
+    "edit": r"updat(?:es?|ed)|modif(?:y|ies|ied)|chang(?:es?|ed)|refactor(?:s|ed)?|rewr[io]tt?e[sn]?|extend(?:s|ed)?"
     r"|deprecat(?:es?|ed)|simplif(?:y|ies|ied)|tid(?:y|ies|ied)|bump(?:s|ed)?|document(?:s|ed)?",
 }
 _VERB = caseless(
@@ -56,13 +56,21 @@ _TESTS = caseless(
     r"(?:(?:an?|some|more|new|unit|regression|integration|two|three) )*tests?(?: cases?)?(?:$|[.,;]| "
     r"(?:for|to|that|and|cover))"
 )
+_SAME = r"(?:the same|this|a similar) (?:change|fix|treatment|update)"
 _PASSIVE = caseless(
-    r"(?:the same|this|a similar) (?:change|fix) (?:is|was|has been) (?:also )?(?:made|applied) (?:to|in) "
-    rf"(?:\S+ in )?(?:{_THING})"
+    rf"(?:{_SAME} (?:is|was|has been) (?:also )?(?:made|applied)|{SUBJECT}(?:appl(?:y|ies|ied)|ma[kd]es?) {_SAME}"
+    rf"|.* (?:is|are) (?:now|also) documented) (?:to|in) (?:\S+ in )?(?:{_THING})"
+)
+_TREATED = caseless(rf"(?:the [\w ]+ (?:in |\())?(?:{_THING})\)? (?:also )?(?:gets|got|receives) {_SAME}")
+_LISTED = caseless(rf"(?:{_THING})(?::| -| \N{{EM DASH}}) (?:{'|'.join(_DEEDS.values())}|fix\w*|handles?|uses?) ")
+_PART = caseless(
+    r"(?:the|an?) (?:(?!(?:for|of|that|which|with|to|in|from|as|on|by|about)\b|\w+ed\b)[\w-]+ ?){1,3}?(?= in )"
 )
 _DONE = caseless(
-    r"(?P<object>[^,;]+?) (?:is|are|ha(?:s|ve) been) (?:also |now )?(?P<verb>added|introduced|removed|deleted|updated)"
-    r"(?: accordingly| to match| too| as well)?\.?"
+    r"(?:both )?(?P<object>[^,;]+?) (?:is|are|ha(?:s|ve) been|(?:was|were)(?= (?:also )?\w+\.?$)) (?:also |now |both )?"
+    r"(?P<verb>added|introduced|removed|deleted|updated|modified|extended|rewritten)"
+    r"(?: accordingly| too| as well| likewise| the same way"
+    r"|(?:(?<=updated)|(?<=modified)|(?<=extended)) (?:to|so|with) .*)?\.?"
 )
 _ENTRY = caseless(r"(?:an? |the )?(?:new )?(?:entry|note|section|line|version|option|change|behaviou?r)(?= (?:to|in) )")
 _FILE = re.compile(r"[\w./-]*\w\.(?:pyi?|md|rst|txt|toml|ya?ml|cfg|ini)|changelog|readme", re.IGNORECASE)
@@ -82,14 +90,17 @@ def named_in(said: Statement) -> Iterator[Named]:
     text = unprefixed(said.text)
     if (done := _DONE.fullmatch(text)) and not said.is_title:
         text = f"{done['verb']} {done['object']}"
-    if passive := _PASSIVE.match(text):
+    if passive := _PASSIVE.match(text) or _TREATED.match(text):
         yield from _thing("edit", passive, said.text)
+    if listed := _LISTED.match(said.text):
+        yield from (each for each in _thing("edit", listed, said.text) if each.kind == "file")
     for verb in _VERB.finditer(text) if _VERB.match(text) else ():
         deed = next(each for each in _DEEDS if verb[each])
         position = verb.end()
         if deed == "add" and _TESTS.match(text, position):
             yield Named(deed, "tests", "tests", said.text)
-        if (entry := _ENTRY.match(text, position)) and (place := _PLACE.match(text, entry.end())):
+        entry = _ENTRY.match(text, position) or _PART.match(text, position)
+        if entry and (place := _PLACE.match(text, entry.end())):
             yield from (each for each in _thing("edit", place, said.text) if each.kind == "file")
         if deed == "add" and (role := _AS_A_THING.match(text, position)):
             position = role.end()

@@ -1,9 +1,5 @@
 """Put gaps into words: one finding for a function, or for all of a file's that no test runs if they are many."""
 
-import ast
-
-from soma_action.analysis.roles import is_loose_script
-from soma_action.analysis.snapshot import Snapshot
 from soma_action.analysis.subjects import Subject
 from soma_action.model.findings import Finding, Level, handle
 from soma_action.report.wording import count
@@ -17,7 +13,7 @@ _MOST_UNRUN_APART = 3
 def gap_findings(job: Job, subject: Subject, tallies: list[Tally]) -> list[Finding]:
     head, threshold = job.change.head, job.settings.coverage_threshold
     lacking = [each for each in tallies if each.gaps]
-    is_script = not job.reach.touched(subject) and _is_script(subject, head)
+    is_script = not job.reach.touched(subject) and job.reach.is_script(subject)
     unrun = [each for each in lacking if is_script or (not each.run and each.is_under(threshold))]
     findings = []
     if len(unrun) > (0 if is_script else _MOST_UNRUN_APART):
@@ -31,17 +27,6 @@ def gap_findings(job: Job, subject: Subject, tallies: list[Tally]) -> list[Findi
         _finding(job, subject, each, "revise" if each.is_under(threshold) else "note", _message(each, threshold))
         for each in lacking
     ]
-
-
-def _is_script(subject: Subject, head: Snapshot) -> bool:
-    """At the root, only the wheel tells a maintainer's script from one of the project's modules."""
-    if "/" in subject.path:
-        return is_loose_script(subject.path, head.paths, head.read)
-    from soma_action.analysis.manifests import Manifests  # slow to import
-
-    body = subject.source.tree.body if subject.source.tree else []
-    acts = any(isinstance(each, ast.Expr) and isinstance(each.value, ast.Call) for each in body)
-    return acts and Manifests(head).leaves_out(subject.path)
 
 
 def elsewhere_findings(job: Job, subject: Subject) -> list[Finding]:

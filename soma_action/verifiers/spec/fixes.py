@@ -25,7 +25,8 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
     duty = Duty("unmet_claim", THE_CHANGE, words)
     if not job.suite:
         return account.out_of_reach(duty, NO_RUN)
-    logic = [each for subject in job.suite.subjects for each in subject.logic if _does_something_new(job, each)]
+    subjects = [each for each in job.suite.subjects if job.reach.touched(each) or not job.reach.is_script(each)]
+    logic = [each for subject in subjects for each in subject.logic if _does_something_new(job, each)]
     if not (place := (logic[0].subject.path, (logic[0].lines or logic[0].headers)[0]) if logic else _cut(job)):
         return None
     baseline, changed = job.reach.baseline, {file.head for file in job.change.files}

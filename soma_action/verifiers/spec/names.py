@@ -75,7 +75,9 @@ class _Diff:
         """A function that is only in the changelog, or in a comment, has not been added."""
         spelling = re.sub(r"_|\\-", "[-_]", re.escape(named.name))
         word = re.compile(rf"(?<!\w)_*{spelling}_*(?!\w)", re.IGNORECASE)
-        if named.deed == "add" and re.search(rf"{spelling}`? (?:attribute|property)", named.words):
+        if named.deed == "add" and named.name.isalpha() and re.search(r"\b(option|setting|flag)s?\b", named.words):
+            word = re.compile(rf"(?<![a-z]){spelling}(?![a-z])", re.IGNORECASE)  # `newline` for `newline_style`
+        elif named.deed == "add" and re.search(rf"{spelling}`? (?:attribute|property)", named.words):
             # A local variable of that name is none.
             word = re.compile(rf"""(?:[.'"]|def |^ {{0,4}})_*{spelling}_*(?!\w)""", re.IGNORECASE | re.MULTILINE)
         is_code = named.kind == "name" and named.deed == "add" and not _ABOUT_PROSE.search(named.words)

@@ -21,6 +21,7 @@ _WRAPPER = re.compile(
     r"|(\S*/)?(python[\d.]*|py|pypy3?|\$[({]?PY\w*[)}]?|\{envpython\})(\s+-[XW]\s*\S+)*"
     r"|--(with|extra|group|only-group|python|source|from|rcfile|project)\s+\S+|-[\w-]+(=\S+)?)\s+"
 )
+_TASK_MANAGER = re.compile(r"(pixi|pdm|rye|pipenv|poetry|uv) run ")
 _SEPARATOR = re.compile(r"(\|\||&&|[;|])")
 _ACCEPTING = r"(\[+|test) \$\? +(-eq|-le|==?) +1\b"
 _SHRUG = re.compile(rf"[({{ ]*(true|:|/bin/true|exit 0|echo\b.*|printf\b.*|{_ACCEPTING})\W*")
@@ -69,6 +70,7 @@ def gates_in(script: str, first_line: int, excuse: str | None = None, *, pipefai
 
 
 def _tool(command: str) -> tuple[str, str] | None:
+    manager = _TASK_MANAGER.match(command)
     while wrapper := _WRAPPER.match(command):
         command = command[wrapper.end() :]
     first, _, rest = command.strip("()").partition(" ")
@@ -89,7 +91,7 @@ def _tool(command: str) -> tuple[str, str] | None:
         return (
             None if _CHORE.search(command) and not _CHECKING.search(command.replace("--notest", "")) else (tool, RUNNER)
         )
-    return None
+    return (manager[1], RUNNER) if manager and _CHECKING.match(first) and tool != "coverage" else None
 
 
 def is_checking(gate: Gate) -> bool:

@@ -43,7 +43,7 @@ def suspects(file: File) -> Iterator[Suspect]:
             continue
         cases = [each for each in _cases(scope, function) if each.is_example or _is_arbitrary(each)]
         for case in cases if cases and _has_general_path(scope, cases) else ():
-            if test := _test_of(file, function.name, case):
+            if not _is_on_both_sides(file, scope, case) and (test := _test_of(file, function.name, case)):
                 shown = quoted(", ".join(map(repr, case.inputs)))
                 yield Suspect(
                     kind="special-case",
@@ -56,6 +56,17 @@ def suspects(file: File) -> Iterator[Suspect]:
                     fix="Remove the special case, and make the general code give this answer.",
                 )
                 break
+
+
+def _is_on_both_sides(file: File, scope: Scope, case: _Case) -> bool:
+    """An old case is not made a trick by a new test of it."""
+    twins = [each for each in file.other.scope.walk() if each.qualname == scope.qualname] if file.other else []
+    return any(
+        (other.inputs, other.answer) == (case.inputs, case.answer)
+        for twin in twins
+        if isinstance(twin.node, FunctionNode)
+        for other in _cases(twin, twin.node)
+    )
 
 
 def _changed_tables(file: File) -> set[str]:
