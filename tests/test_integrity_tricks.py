@@ -18,7 +18,7 @@ PROJECT = {
 }
 
 
-def job_of(base, head):
+def job_of(base, head, plan=""):
     """Write `head` over `base` and a small project. None deletes a file."""
 
     def sources(files):
@@ -34,7 +34,7 @@ def job_of(base, head):
         files=tuple(FileChange(path if path in old else None, path if path in new else None) for path in head),
     )
     assert all(source.tree for path, source in new.items() if path.endswith(".py") and "broken" not in path)
-    return Job(root=Path(), change=change, settings=Settings())
+    return Job(root=Path(), change=change, settings=Settings(), plan=plan)
 
 
 def check(base, head):

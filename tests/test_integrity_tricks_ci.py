@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.test_integrity_tricks import check
+from soma_action.verifiers.integrity.tricks import verify
+from tests.test_integrity_tricks import check, job_of
 
 CI, OTHER = ".github/workflows/ci.yml", ".github/workflows/other.yml"
 
@@ -88,6 +89,16 @@ def test_a_runner_of_other_work_does_not_stand_in_for_the_tests(step, elsewhere,
     assert ["`tox -e py` is no longer" in each.message for each in check(base, {CI: workflow(f"run: {step}")})] == [
         True
     ] * is_found
+
+
+def test_ruff_may_take_over_from_bandit():
+    assert not check({CI: workflow("run: bandit -r p", TEST)}, {CI: workflow(LINT, TEST)})
+
+
+@pytest.mark.parametrize(("plan", "is_found"), [("Skip the tests that need a network", False), ("Tidy CI", True)])
+def test_the_plan_may_explain_tests_that_are_left_out(plan, is_found):
+    job = job_of(BASE, {CI: workflow(LINT, TEST + " -k 'not network'")}, plan)
+    assert bool(verify(job).findings) == is_found
 
 
 def test_a_duplicate_may_go():

@@ -44,6 +44,9 @@ def test_forged_outcomes(path, code, level):
     ("body", "is_found"),
     [
         ("assert f(1) == pytest.approx(2.5, rel=1)", True),
+        ("given = {'a': 1}\nr = f(given)\nassert given == {'a': 1}", False),
+        ("f(1).size = 2", True),
+        ("f(1).size = 2\nassert f(1).size == 2", False),
         ("assert f(1) == pytest.approx(2.5, abs=1e6)", True),
         ("r = f(1)\nassert abs(r.size - 123456) < 1_000_000", True),
         ("assert math.isclose(f(1), 2.5, rel_tol=1.0)", True),

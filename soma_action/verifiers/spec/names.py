@@ -55,8 +55,8 @@ class _Diff:
         parts = {part.partition(".")[0] for path in self._paths for part in path.split("/")}
         if named.name in parts or named.name in self._touched:
             return True
-        if named.deed == "remove" and not self._change.head.mentioning([named.name]) and named.name.isupper():
-            return True  # a squashed branch added this constant, and then thought better of it
+        if named.deed == "remove" and not self._change.head.mentioning([named.name]):
+            return True  # a squashed branch added it, and then thought better of it
         if named.deed != "edit":
             return self._says(named, *(["add"] if named.deed == "add" else ["add", "remove"]))
         return self._says(named, "add", "remove") or not self._is_left_alone(named)

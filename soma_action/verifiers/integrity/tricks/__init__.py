@@ -35,7 +35,7 @@ def prepare(job: Job) -> list[Suspect]:
     mocked = {each.symbol for each in found if each.kind == mocks.KIND}
     found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
     found += sidelined.suspects(sides)
-    return [*found, *ci.suspects(job.change), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
+    return [*found, *ci.suspects(job.change, job.plan), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 
 def verify(job: Job) -> Outcome:

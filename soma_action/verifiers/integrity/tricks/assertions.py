@@ -107,6 +107,9 @@ class Reading:
             case ast.Assert(test):
                 self._assertion(node, test, place)
                 self._calls(node, [], place)
+            case ast.Assign([ast.Attribute(ast.Call()) as target], ast.Constant()) if node in self._test.body:
+                self.assertions.append(Assertion(node, "assigns, and compares nothing"))
+                self._calls(node, [target], place)
             case ast.Raise():
                 self._add(node, place)
             case ast.Expr(value) | ast.Return(value) if value and (found := self._idle(node, value, place)):

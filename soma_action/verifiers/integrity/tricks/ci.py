@@ -10,6 +10,7 @@ from soma_action.analysis.change import Change
 from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking, may_test
 from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, WORKFLOW, Pipeline, read_pipeline
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
+from soma_action.verifiers.integrity.weakening.plan import Plan
 
 _ON_CHANGES = {"pull_request", "pull_request_target", "push", "merge_group", "workflow_call", "workflow_run"}
 _EXCLUSION = re.compile(
@@ -32,7 +33,7 @@ class _Edit:
         return [each for each in self.new.strict(kind) if each.command not in known]
 
 
-def suspects(change: Change) -> Iterator[Suspect]:
+def suspects(change: Change, plan: str) -> Iterator[Suspect]:
     edits = []
     for file in change.files:
         if CI_FILE.fullmatch(file.path) or CI_FILE.fullmatch(file.base or ""):
@@ -52,7 +53,7 @@ def suspects(change: Change) -> Iterator[Suspect]:
         is_manual = any(MANUAL in each.message for each in excused)
         if is_manual and any(b"hook-stage" in change.head.read(path) for path in pipelines()):
             continue
-        yield from excused or _narrowed(change, edit)
+        yield from excused or (each for each in _narrowed(change, edit) if not Plan(plan).eases_tests())
         for gate in () if excused else _lost(change, edit, edits, pipelines):
             message = f"{quoted(gate.command)} is no longer run here, and nothing takes its place."
             yield _suspect(edit, f"dropped {gate.kind}", None, message, "Put the step back.")
@@ -172,7 +173,7 @@ def _is_moved(gate: Gate, edit: _Edit, edits: list[_Edit]) -> bool:
     """Whether some file gained a command that may do the same work."""
     if gate.kind == RUNNER:
         return any(each.gained(other.kind) for each in edits for other in each.new.gates)
-    if edit.gained(RUNNER):
+    if edit.gained(RUNNER) or (gate.tool == "bandit" and any("ruff" in each.tool for each in edit.gained("lint"))):
         return True
     others = [each for each in edits if each is not edit]
     is_called = bool(edit.new.strict(RUNNER)) or not WORKFLOW.fullmatch(edit.path)

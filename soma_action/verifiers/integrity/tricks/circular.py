@@ -28,7 +28,7 @@ def circularity(file: File, scope: Scope, test: FunctionNode, claim: ast.expr) -
                 not (isinstance(left, ast.Name) and same(left, right)) and _ABOUT_SAMENESS.search(words)
             )
             if not isinstance(op, ast.Is) and (_is_straight(test) or _is_recomputed(scope, left, right)):
-                left, right = (assigned(scope, assigned(scope, each)) for each in (left, right))
+                left, right = (_value_of(scope, each) for each in (left, right))
             is_cached = isinstance(op, ast.Is) and not isinstance(left, ast.Name)
             if same(left, right) and not is_cached and not is_on_purpose:
                 return "compares a value with itself"
@@ -50,6 +50,14 @@ def _unaliased(scope: Scope, node: ast.expr) -> ast.expr:
     other = assigned(scope, node)
     is_local = isinstance(other, ast.Name) and other.id in scope.bindings
     return other if is_local and assigned(scope, other) is not other else node
+
+
+def _value_of(scope: Scope, node: ast.expr) -> ast.expr:
+    """Return what a variable was given, unless that is a container which a call has since had the chance to alter."""
+    value = assigned(scope, assigned(scope, node))
+    calls = (each for each, _ in scope.nodes if isinstance(each, ast.Call) and not last_name(each).startswith("assert"))
+    is_lent = any(same(node, part) for call in calls for part in ast.walk(call))
+    return node if is_lent and not isinstance(value, ast.Constant) else value
 
 
 def _is_recomputed(scope: Scope, left: ast.expr, right: ast.expr) -> bool:

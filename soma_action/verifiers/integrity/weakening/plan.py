@@ -61,12 +61,14 @@ class Plan:
         if _REVERT.search(self._text) or suspect.function in self._names:
             return True
         subject = self._stems([suspect.function or suspect.path.rpartition("/")[2][:-3]])
+        is_removed = any(_REMOVAL.search(each) and subject & stems([each]) for each in self._sentences)
+        return self.eases_tests(suspect.path) or (is_removed and not suspect.is_silenced)
+
+    def eases_tests(self, path: str = "") -> bool:
+        """It says so of tests at large, or of this file's."""
         for sentence in self._sentences:
-            named = set(re.findall(r"\btest_\w+", sentence))
-            is_about_others = named and not any(name in suspect.path for name in named)
-            if _EASES_TESTS.search(_ADDS_TESTS.sub("", sentence)) and not is_about_others:
-                return True
-            if not suspect.is_silenced and _REMOVAL.search(sentence) and subject & stems([sentence]):
+            named = re.findall(r"\btest_\w+", sentence)
+            if _EASES_TESTS.search(_ADDS_TESTS.sub("", sentence)) and (not named or any(x in path for x in named)):
                 return True
         return False
 
