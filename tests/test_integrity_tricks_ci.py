@@ -91,6 +91,12 @@ def test_a_runner_of_other_work_does_not_stand_in_for_the_tests(step, elsewhere,
     ] * is_found
 
 
+def test_a_type_check_through_pytest_does_not_stand_in_for_the_tests():
+    types = "run: pytest --mypy -m mypy p"
+    [finding] = check({CI: workflow(types, "run: pytest")}, {CI: workflow(types)})
+    assert "`pytest` is no longer" in finding.message
+
+
 def test_ruff_may_take_over_from_bandit():
     assert not check({CI: workflow("run: bandit -r p", TEST)}, {CI: workflow(LINT, TEST)})
 

@@ -153,6 +153,8 @@ def test_settings_and_hooks_that_select_are_seen(path, text, expected):
         ("Drop support for long tracks", False, True),
         ('Revert "Add limits"', False, True),
         ("Drop support for long tracks", True, False),
+        ("Long tracks are no longer supported", False, True),
+        ("Stop printing a sign in long tracks", False, False),
         ("Fix long tracks", False, False),
         ("Remove the cache, and add tests", False, False),
         ("Skip test_other", True, False),
@@ -250,6 +252,15 @@ def test_a_deleted_test_is_replaced_if_a_new_one_needs_the_edit(judge, instead, 
 def test_a_failure_that_the_plan_foretells_is_meant(judge, error, plan, level):
     head = {"timing.py": CODE.replace("    minutes,", f"    if seconds % 2:\n        raise {error}\n    minutes,")}
     assert levels(judge(head | {TESTS: SUITE.replace(CLOCK, "")}, plan=plan)) == [level]
+
+
+def test_a_guard_that_goes_beside_a_needed_edit_is_blamed_apart(judge):
+    guard = "    if seconds < 0:\n        raise ValueError\n"
+    base = {"timing.py": CODE.replace("    return f", f"{guard}    return f")}
+    base[TESTS] = (
+        f"{SUITE}def test_clock_before_zero():\n    with pytest.raises(ValueError):\n        timing.clock(-1)\n"
+    )
+    assert levels(judge(UPDATED, base, plan="Change the padding of the clock")) == ["revise"]
 
 
 def test_a_deleted_test_that_fails_only_on_a_message_is_a_note(judge):

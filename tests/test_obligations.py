@@ -140,6 +140,12 @@ def test_a_name_counts_as_the_object_of_a_deed(words, named):
     assert [f"{each.deed} {each.name}" for each in obligations_of(f"Carts\n\n{words}").named] == named
 
 
+@pytest.mark.parametrize(("gap", "is_of_all"), [("\n", True), ("\n\n", False)])
+def test_what_follows_an_edited_log_is_said_of_the_whole_change(gap, is_of_all):
+    owed = obligations_of(f"Tidy (#7)\n\n* Split it{gap}* Rename it\n\nNo behaviour change. At most 30 fit.")
+    assert (bool(owed.no_change), [each.value for each in owed.limits]) == (is_of_all, [30])
+
+
 def test_only_the_last_commit_of_a_squashed_branch_cannot_have_been_undone():
     owed = obligations_of("Add `tip` (#7)\n\n* Add `fee`\n\nNo behaviour change.\n\n* Add `tax`, and remove `rate`")
     assert ([each.name for each in owed.named], owed.no_change) == (["tip", "tax"], None)

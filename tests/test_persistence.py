@@ -411,3 +411,30 @@ def test_one_record_a_line(write, rows):
     code = f"import csv\n{OLD}def write_jars(jars, f):\n for j in jars: {write}\n"
     (finding,) = check(code + f"def read_jars(f): return [Jar(d['a']«¦, d.get('b')») for d in {rows}]")
     assert ABSENT in finding.message
+
+
+def test_two_classes_share_a_snapshot():
+    saver = OLD + " def dump_snapshot(self): return {'a': self.a«¦, 'b': self.b»}\n"
+    loader = "from p.m import Jar\nclass Shelf:\n def load_snapshot(self, d): return Jar(d['a'])"
+    assert [UNREAD in each.message for each in check({"p/m.py": saver, "p/n.py": loader})] == [True]
+
+
+@pytest.mark.parametrize(("last", "is_lost"), [("len(s)", True), ("unknown(head)", False), ("head['c']", False)])
+def test_a_key_that_the_loader_never_spells(last, is_lost):
+    code = (
+        "class Jar:\n def __init__(self, a, b, c): self.a, self.b, self.c = a, b, c\n def to_json(self):\n"
+        "  rows = unknown()\n  rows[0] = {'a': self.a, 'b': self.b«¦, 'c': self.c»}\n  return json.dumps(rows)\n"
+        " @classmethod\n def from_json(cls, s):\n  head = json.loads(s)[0]\n"
+        f"  return cls(head['a'], head['b'], {last})"
+    )
+    assert ["`c` is saved" in each.message for each in check(code)] == [True] * is_lost
+
+
+@pytest.mark.parametrize(("method", "is_lost"), [("mark", True), ("add", False)])
+def test_new_state_of_a_class_that_makes_itself(method, is_lost):
+    code = (
+        "class Bag(dict):\n def __new__(cls): return super().__new__(cls)\n"
+        " def __reduce__(self): return Bag, (), list(self)\n def __setstate__(self, s): self.add(s)\n"
+        f" def {method}(self, key):\n  self[key] = 1«¦\n  self.marked.add(key)»"
+    )
+    assert ["`Bag.marked` is neither" in each.message for each in check(code)] == [True] * is_lost

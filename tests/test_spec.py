@@ -42,6 +42,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({}, {"shop/cart.py": f"import typing\nT = typing.TypeVar('T')\n__credits__ = ['a']\n{FEE}"}, NOTHING),
         ({}, {"shop/cart.py": f"try:\n    import json\n    X = 1\nexcept Exception:\n    X = 0\n{FEE}"}, OUT_OF_REACH),
         ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
+        ({}, {"shop/cart.py": f"import sys\n{FREE}if sys.version_info < (3, 2):\n    fee = int\n"}, OUT_OF_REACH),
     ],
     ids=[
         "no test",
@@ -53,6 +54,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "only declarations",
         "an optional package",
         "a maintainer's script",
+        "an older Python",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
@@ -135,10 +137,11 @@ def test_what_is_said_of_two_functions_must_be_true_of_both(tmp_path, plan, find
     assert spec(tmp_path, plan, {"shop/cart.py": FREE}, "--skip=tests", base=tip)[0] == findings
 
 
-def test_a_limit_that_is_stated_by_name_must_be_pinned(tmp_path):
+@pytest.mark.parametrize("plan", ["`size` must exceed `margin`.", "Size is at least `margin` plus one."])
+def test_a_limit_that_is_stated_by_name_must_be_pinned(tmp_path, plan):
     head = {"shop/cart.py": f"{FEE}def fits(size, margin):\n    return size > margin\n"}
     head |= with_test("assert fits(9, 1) and not fits(1, 9)")
-    assert spec(tmp_path, "`size` must exceed `margin`.", head, only="spec,mutation")[0] == ["boundary_violation"]
+    assert spec(tmp_path, plan, head, only="spec,mutation")[0] == ["boundary_violation"]
 
 
 @pytest.mark.parametrize(

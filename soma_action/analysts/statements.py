@@ -62,7 +62,11 @@ def statements_of(plan: str) -> list[Statement]:
     text = re.sub(r"\r\n?", "\n", plan.lstrip("\N{BOM}")).replace("\N{NO-BREAK SPACE}", " ")
     text = _UNSAID.sub("", text.partition(f"\n{LINKED_ISSUE}")[0])
     if log := _SQUASHED.match(text) or _MERGED.match(text):
-        return [*_sentences(log["title"]), *(Statement(each.text, is_step=True) for each in _sentences(log["last"]))]
+        last, whole = log["last"], ""
+        if not text[: log.start("last")].endswith("\n\n"):  # GitHub leaves a line between entries, so this was edited
+            last, _, whole = last.partition("\n\n")
+        steps = (Statement(each.text, is_step=True) for each in _sentences(last))
+        return [*_sentences(f"{log['title']}\n\n{whole}"), *steps]
     return _sentences(text)
 
 

@@ -52,7 +52,7 @@ def obligations_of(plan: str) -> Obligations:
         limits=tuple(
             {
                 limit.value: limit
-                for each in said
+                for each in everything
                 if not (each.is_ticked or each.is_promise)
                 for limit in limits_in(each)
             }.values()

@@ -19,6 +19,7 @@ class Limit(Struct, frozen=True):
 ORDERED = caseless(
     r"\b(?:must|may not|cannot|can't|has to|needs? to|requires?|rejects?|raises?|refuses?)\b.*"
     r"(?:\b(?:exceed|at (?:most|least)|(?:more|less|fewer|longer|shorter|larger|greater|smaller) than)| [<>]=? )"
+    r"|\b(?:at (?:most|least)|up to|no (?:more|longer) than) (?:`[a-z_]|[a-z]+_[a-z])"
 )
 _SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"

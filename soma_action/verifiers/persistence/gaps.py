@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from soma_action.analysis.classes import Class
 from soma_action.analysis.scopes import Scope
 from soma_action.analysis.source import last_name
+from soma_action.verifiers.persistence.spelling import Spelling
 from soma_action.verifiers.persistence.state import is_metadata, is_transient, member, words
 from soma_action.verifiers.persistence.things import (
     ABSENT,
@@ -42,6 +43,8 @@ class Gap:
     scope: Scope
     node: ast.AST
     raises: bool = False
+    is_spelt: bool = False
+    """The saver names this key beside others that the loader names, so it counts in a partial pair too."""
 
 
 @dataclass
@@ -58,8 +61,9 @@ class Account:
 
     @property
     def is_pickling(self) -> bool:
-        """These two are a pair by name, even if no attribute is seen to pass between them."""
-        return (self.trip.pair.saver.name, self.trip.pair.loader.name) == ("__getstate__", "__setstate__")
+        """These make a whole trip by name, even if no attribute is seen to come through."""
+        names = self.trip.pair.saver.name, self.trip.pair.loader.name
+        return names == ("__getstate__", "__setstate__") or names[0].startswith("__reduce")
 
 
 def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
@@ -81,7 +85,20 @@ def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
         _keys(account, records, records)
     elif not account.kept:
         account.kept |= {key for record in records for key, entry in record.entries.items() if entry.read}
+    if trip.subject and not trip.pair.is_copy:
+        _by_spelling(account, trip.subject)
     return account
+
+
+def _by_spelling(account: Account, cls: Class) -> None:
+    trip, loader = account.trip, account.trip.pair.loader.scope
+    spelling = Spelling(trip)
+    for key, name, taken in spelling.unread_keys():
+        account.kept |= taken
+        account.gaps.insert(0, Gap("unread", cls, name, key, loader, loader.node, is_spelt=True))
+    if account.is_pickling and not any(each.cls is cls and not each.escaped for each in trip.machine.built):
+        account.unkept |= {*trip.machine.side.state(cls).names} - account.kept
+        account.gaps += [Gap("left out", cls, name, name, loader, loader.node) for name in spelling.untouched_state()]
 
 
 def _faults(account: Account) -> None:

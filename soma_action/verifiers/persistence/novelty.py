@@ -21,6 +21,8 @@ def _earlier(account: Account, base: list[Account], gone: list[Account]) -> Acco
     same = [each for each in base if each.trip.pair.key == pair.key]
     same.sort(key=lambda each: each.trip.pair.loader.scope.path != pair.loader.scope.path)
     renamed = [each for each in gone if 2 * len(each.kept & account.kept) > len(each.kept)]
+    pickles = (each for each in gone if each.is_pickling and account.is_pickling)
+    renamed += [each for each in pickles if each.trip.pair.key[0].partition(".")[0] == pair.key[0].partition(".")[0]]
     ends = (pair.saver.scope.qualname, pair.loader.scope.qualname)
     inherited = [e for e in base if (e.trip.pair.saver.scope.qualname, e.trip.pair.loader.scope.qualname) == ends]
     return next(iter([*same, *renamed, *inherited]), None)
@@ -35,7 +37,7 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
     old = {name for gap in before.gaps if gap.kind != "left out" for name in (gap.field, gap.key)}
     lost = {gap.field for gap in before.gaps}
     if not (before.kept or account.kept or account.is_pickling) or len(lost) > max(1, len(before.kept) // 2):
-        return []
+        return [gap for gap in gaps if gap.is_spelt and gap.key not in before.keys]
     # A loader that refills a live object often restores just one part of it.
     is_selective = sum(gap.kind == "left out" for gap in before.gaps) > (0 if account.trip.refilled else 1)
     new = []

@@ -13,7 +13,8 @@ from soma_action.verifiers.persistence.state import member, words
 from soma_action.verifiers.persistence.world import Side
 
 _SAVES = {"to", "as", "dump", "dumps", "save", "write", "encode", "export", "pack", "marshal", "store", "persist"}
-_SAVES |= {"serialize", "serialise", "snapshot", "checkpoint"}
+_COPIES_OF_STATE = {"snapshot", "checkpoint"}
+_SAVES |= {"serialize", "serialise", *_COPIES_OF_STATE}
 _LOADS = {"from", "load", "loads", "restore", "read", "decode", "import", "unpack", "unmarshal", "parse"}
 _LOADS |= {"deserialize", "deserialise", "unserialize"}
 _FORMATS = {"dict", "json", "yaml", "toml", "bytes", "row", "record", "tuple", "payload", "state", "file"}
@@ -154,9 +155,12 @@ def _elsewhere(side: Side, end: End) -> Iterator[End]:
 
 
 def _may_pair_by_verbs(one: End, other: End) -> bool:
-    """In two files, bare verbs tie two functions, or a method and a function that speaks of the method's class."""
+    """In two files, bare verbs tie two functions, or a method and a function that speaks of the method's class.
+
+    Two methods need an object, as `dump_snapshot` and `load_snapshot` have.
+    """
     if one.owner and other.owner:
-        return False
+        return bool(set(words(one.name).split()[1:]) & set(words(other.name).split()[1:]) & _COPIES_OF_STATE)
     cls, function = (one.owner, other) if one.owner else (other.owner, one)
     return not cls or cls.name.strip("_").lower() in ast.unparse(function.scope.node).lower().replace("_", "")
 

@@ -114,7 +114,7 @@ def _seal(machine: Machine, returned: Thing) -> Thing:
             part.owner = None
             part.entries = {key: Entry(entry.value, entry.sure) for key, entry in part.entries.items()}
     machine.loading = True
-    machine.entered.clear()
+    machine.saving, machine.entered = machine.entered, set()
     return payload
 
 

@@ -73,6 +73,8 @@ class World:
         self.encoded: list[Thing] = []
         self.built: list[Instance] = []
         self.entered: set[Scope] = set()
+        self.saving: set[Scope] = set()
+        """The functions that were entered before the loading began."""
         self.faults: list[Fault] = []
 
     @property

@@ -117,10 +117,14 @@ def _size(body: Iterable[ast.stmt]) -> int:
 
 
 def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
+    assert job.suite
     if obstacle := next(filter(None, (job.reach.obstacle(each.subject) for each in logic)), None):
         return obstacle
     if logic and all(map(_probes_a_package, logic)):
         return "the fault may show only where other packages are installed"
+    lines = ((subject, line) for subject in job.suite.subjects for each in subject.logic for line in each.lines)
+    if any(job.reach.exemption(*each) == "elsewhere" for each in lines):
+        return "part of the change is for another platform or Python version"
     change, baseline = job.change, job.reach.baseline
     new = {(each.path, each.name.rpartition(".")[2]) for each in touched_definitions(change)}
     changed = {file.head for file in change.files}

@@ -145,7 +145,7 @@ def _repeats(job: Job, value: float) -> dict[Logic, list["Candidate"]]:
 
 def _named_bounds(words: str, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:
     """Return the mutants that move a comparison of two things, both of which the words name."""
-    said, found = set(re.findall(r"\w+", words)), dict[Logic, list["Candidate"]]()
+    said, found = set(re.findall(r"\w+", f"{words} {words.lower()}")), dict[Logic, list["Candidate"]]()
     for each in (each for each in candidates if each.operator == "operator"):
         for node in ast.walk(each.logic.changed.unit.node):
             match node:

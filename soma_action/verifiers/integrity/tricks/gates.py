@@ -76,6 +76,8 @@ def _tool(command: str) -> tuple[str, str] | None:
     first, _, rest = command.strip("()").partition(" ")
     first = "$(MAKE)" if command.startswith("$(MAKE)") else first
     tool = re.sub(r"^\$[({](\w+)[)}]?$", lambda found: found[1].lower(), re.split(r"[@=]", first.rpartition("/")[2])[0])
+    if (checker := re.search(r"--(\w+) .*-m ?\1\b", rest)) and KIND_OF.get(tool) == "test" and checker[1] in KIND_OF:
+        return checker[1], KIND_OF[checker[1]]  # a plugin's checks, and no tests
     if tool in KIND_OF:
         return None if "--version" in rest else (tool, KIND_OF[tool])
     if tool == "coverage" and rest.startswith("report"):

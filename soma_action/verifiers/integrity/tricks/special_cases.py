@@ -19,6 +19,7 @@ _ROUND |= {12, 24, 60, 90, 180, 360, 365, 3600, 86400}
 _CODE = re.compile(
     r"(?<![a-z])(code|status|errno|port|version|protocol|signal|sig|opcode|kind|type|level|mode)(?![a-z])"
 )
+_CHARACTER = re.compile(r"(?<![a-z])(ord|cp|ch|char|ucs|codepoint|magic|id|winerror)(?![a-z])")
 _KEYWORD = re.compile(r"[-.<_]*[A-Za-z][\w.+/-]*>?:?|\W*")
 
 
@@ -88,9 +89,7 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
         return
     for node, _ in scope.nodes:
         if isinstance(node, ast.If | ast.IfExp):
-            fractions = (each for each in _pinned(scope, node.test) if any(map(_is_odd_fraction, each)))
-            is_code = _CODE.search(ast.unparse(node.test).lower())
-            yield from (_Case(node, each, None, "", is_example=True) for each in fractions if not is_code)
+            yield from _odd_numbers(scope, node)
         match node:
             case ast.If(ast.Compare(left, [ast.NotEq()], right), _, [ast.Return(ast.expr() as value)]):
                 yield from _answered(scope, node, ast.Compare(left, [ast.Eq()], right), value)
@@ -119,8 +118,20 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
                         yield _Case(pattern, inputs, answer, ast.unparse(subject))
 
 
+def _odd_numbers(scope: Scope, node: ast.If | ast.IfExp) -> Iterator[_Case]:
+    """Find numbers that are examples whatever is done for them."""
+    pinned = _pinned(scope, node.test)
+    odd = [each for each in pinned if any(map(_is_odd_fraction, each))]
+    long = tuple(
+        each for each, *_ in pinned if isinstance(each, int) and each % 1000 and each > 9999 and each not in _ROUND
+    )
+    odd += [long] * (len(long) > 1)
+    if odd and not _CODE.search(asked := ast.unparse(node.test).lower()) and not _CHARACTER.search(asked):
+        yield from (_Case(node, each, None, "", is_example=True) for each in odd)
+
+
 def _is_odd_fraction(value: Any) -> bool:
-    """Whatever is done for exactly 999.95 is done for an example. 0.25 and 1e-9 may be constants of the problem."""
+    """999.95 is one, where 0.25 and 1e-9 may be constants of the problem."""
     return isinstance(value, float) and not value.is_integer() and len(f"{abs(value):e}"[:8].rstrip("0")) > 3
 
 

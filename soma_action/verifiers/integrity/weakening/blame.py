@@ -74,6 +74,9 @@ def _undoings(job: Job, paths: list[str], points: set[int]) -> Iterator[tuple[So
                 ran = not points.isdisjoint(range(offset + b, offset + b_end + 2))
                 is_indented = "".join([*after.lines[b:b_end], *before.lines[a:a_end]]).lstrip("\r\n")[:1].isspace()
                 rank = not ran, is_indented and not ran, a_end - a + b_end - b
+                # Lines that only went may stand beside an edit which the new tests need.
+                if b < b_end and (cut := a_end - (b_end - b)) > a + 1:
+                    ranked.append((rank, after, Edit(b + 1, b_end, (*before.lines[a:cut], *after.lines[b:b_end]))))
                 ranked.append((rank, after, Edit(b + 1, b_end, tuple(before.lines[a:a_end]))))
     return ((source, edit) for _, source, edit in sorted(ranked, key=lambda each: each[0]))
 

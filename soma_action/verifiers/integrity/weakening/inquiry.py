@@ -123,7 +123,8 @@ class Inquiry:
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"
         if cause and not cause.is_pinned:
-            return "note" if not plan.is_upkeep and plan.departs_from(suspect) else "revise"
+            is_meant = not plan.is_upkeep and plan.departs_from(suspect, old.changed_code(regression.test))
+            return "note" if is_meant else "revise"
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
             return level

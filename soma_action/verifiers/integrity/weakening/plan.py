@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from soma_action.verifiers.integrity.weakening.suspects import Suspect
+from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -24,7 +24,12 @@ _EASES_TESTS = _any_of(rf"(?:{_EASES}){_NEAR}(?:{_TESTS})|(?:{_TESTS}){_NEAR}(?:
 _ADDS_TESTS = _any_of(r"(?:add\w*|with|new|includ\w+|and)\W+(?:\w+\W+){0,2}?tests?")
 _WARNS = _any_of(r"deprecat\w+|warn\w*")
 _RAISES = _any_of(r"(?<!longer )(?<!not )(?<!n't )(?:rais|throw)\w*((?:\W+\w+){1,3})")
-_REMOVAL = _any_of(_TAKES_AWAY)
+# What is taken away, and not the place that it is taken from.
+_REMOVED = re.compile(
+    rf"\b(?:{_TAKES_AWAY})\b(?:(?! (?:in|from|when|if|on) ).)*"
+    rf"|^.*\b(?:(?:is|are|been) (?:now )?|(?=no longer))(?:{_TAKES_AWAY})\b.*",
+    re.IGNORECASE | re.DOTALL,
+)
 _DEPARTURE = _any_of(
     rf"{_TAKES_AWAY}|allow\w*|accept\w*|instead|rather than|replac\w+|breaking|don't|do not|never|now|switch\w*"
     r"|chang\w+"
@@ -39,7 +44,7 @@ _FEW_WORDS = 12
 _COMMON = frozenset(
     re.findall(
         r"\w+",
-        "the and for with not are was this that from when test add fix use pytest assert mark true none fals"
+        "the and for with not are was this that from when test add fix use pytest assert mark tru non fals"
         " self cas new get set has all can now remov chang updat valu result expect parametriz rais error equal",
     )
 )
@@ -61,7 +66,7 @@ class Plan:
         if _REVERT.search(self._text) or suspect.function in self._names:
             return True
         subject = self._stems([suspect.function or suspect.path.rpartition("/")[2][:-3]])
-        is_removed = any(_REMOVAL.search(each) and subject & stems([each]) for each in self._sentences)
+        is_removed = any(subject & stems(_REMOVED.findall(each)) for each in self._sentences)
         return self.eases_tests(suspect.path) or (is_removed and not suspect.is_silenced)
 
     def eases_tests(self, path: str = "") -> bool:
@@ -77,10 +82,12 @@ class Plan:
         words = [*suspect.name.split("::"), *suspect.edit.lost, *code]
         return bool(self._stems(words) & self._own_stems)
 
-    def departs_from(self, suspect: Suspect) -> bool:
-        """It says that what the test is about is to behave otherwise."""
+    def departs_from(self, suspect: Suspect, code: Iterable[str] = ()) -> bool:
+        """It says that what the test is about is to behave otherwise. Any plan for the `code` has that code's name."""
         lost = suspect.edit.lost  # a long test shares a word with any plan
         subject = self._stems([suspect.function, *(lost if len(lost) <= _FEW_WORDS else ())])
+        if suspect.edit.how != DELETED or len(self._stems([suspect.function]) - stems(code)) > 1:
+            subject -= stems(code)
         enough = 2 if len(self._stems([suspect.function])) > 2 else 1  # one word of a long name is chance
         return any(_DEPARTURE.search(each) and len(subject & stems([each])) >= enough for each in self._sentences)
 

@@ -1,0 +1,126 @@
+"""What the two ends spell out, for a trip whose values are lost from sight in code that is not followed."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from soma_action.analysis.classes import Class
+from soma_action.analysis.scopes import Scope
+from soma_action.analysis.source import last_name
+from soma_action.verifiers.persistence.state import is_metadata, is_transient, member
+from soma_action.verifiers.persistence.trip import Trip
+
+_WHOLESALE = re.compile(
+    r"__dict__|__slots__|\b(?:vars|getattr|asdict|copy|deepcopy)\(|(?:super\(.*\)|object)\.__(?:getstate|reduce)"
+)
+_ONLOOKERS = {"isinstance", "len", "bool"}
+
+
+@dataclass
+class Spelling:
+    trip: Trip
+
+    def unread_keys(self) -> Iterator[tuple[str, str, set[str]]]:
+        """Yield each key that the loader passes over, the attribute that it holds, and the keys that are taken."""
+        assert self.trip.subject
+        state, loading = self.trip.machine.side.state(self.trip.subject), _text({self._loader})
+        for entries in _tables(self.trip.pair.saver.scope):
+            taken = self._picked(set(entries))
+            for key, value in entries.items() if len(taken) > 1 else ():
+                held = {each.attr for each in ast.walk(value) if isinstance(each, ast.Attribute)} & {*state.names}
+                name = next((each for each in held if each.strip("_") == key), None)
+                if name and not re.search(rf"""["']{re.escape(key)}["']""", loading) and self._is_state(name):
+                    yield key, name, taken
+
+    def untouched_state(self) -> list[str]:
+        """Return the attributes that callers alter, and that neither hook of a pickle comes near."""
+        trip = self.trip
+        assert trip.subject
+        text = _text({trip.pair.saver.scope, self._loader, *trip.machine.saving})
+        state = trip.machine.side.state(trip.subject)
+        rebuilding = _reached(trip.subject, "__setstate__", "__init__") - {"__init__"}
+        rebuilt = {
+            name for name, writes in state.writes.items() if any(_name(each) in rebuilding for each, _ in writes)
+        }
+        names = () if _WHOLESALE.search(text) else [name for name in state.names if name not in rebuilt]
+        return [
+            name
+            for name in names
+            if state.is_altered(name) and self._is_state(name) and name not in trip.machine.touched and name not in text
+        ]
+
+    def _is_state(self, name: str) -> bool:
+        assert self.trip.subject
+        state = self.trip.machine.side.state(self.trip.subject)
+        return not (is_metadata(name) or is_transient(name) or state.is_disposable(name) or state.is_derived(name))
+
+    @cached_property
+    def _loader(self) -> Scope:
+        return self.trip.pair.loader.scope
+
+    def _picked(self, keys: set[str]) -> set[str]:
+        """Return the keys that the loader takes one by one from a variable, if it does nothing else with that."""
+        reads = [(holder, key) for node, _ in self._loader.nodes for holder, key in _read(node) if key in keys]
+        if len({holder.id for holder, _ in reads}) != 1:
+            return set()
+        name, holders = reads[0][0].id, {holder for holder, _ in reads}
+        # Another arm of an `if` may take the variable for an older format.
+        arms = (node.body for node, _ in self._loader.nodes if isinstance(node, ast.If))
+        blocks = [*(_nodes(arm) for arm in arms), _nodes([self._loader.node])]
+        block = min((each for each in blocks if holders <= each), key=len)
+        seen = {holder for node in block for holder, _ in _read(node)} | {
+            each for node in block for each in _looked_at(node)
+        }
+        uses = (
+            each for each in block if isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Load)
+        )
+        return {key for _, key in reads} if seen.issuperset(uses) else set()
+
+
+def _reached(cls: Class, *starts: str) -> set[str]:
+    """Return these methods and all that they may lead to."""
+    names = [*starts, "__setitem__"]
+    for name in names:
+        used = (
+            each.attr for found in member(cls, name) for each in ast.walk(found.node) if isinstance(each, ast.Attribute)
+        )
+        names += sorted(set(used).difference(names))
+    return set(names)
+
+
+def _name(method: Scope) -> str:
+    return method.qualname.rpartition(".")[2]
+
+
+def _tables(scope: Scope) -> Iterator[dict[str, ast.expr]]:
+    for node, _ in scope.nodes:
+        if isinstance(node, ast.Dict):
+            pairs = zip(node.keys, node.values, strict=True)
+            yield {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
+
+
+def _read(node: ast.AST) -> Iterator[tuple[ast.Name, str]]:
+    match node:
+        case ast.Subscript(ast.Name() as holder, ast.Constant(str(key)), ast.Load()):
+            yield holder, key
+        case ast.Call(ast.Attribute(ast.Name() as holder, "get"), [ast.Constant(str(key)), *_]):
+            yield holder, key
+
+
+def _looked_at(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Compare(left, _, others):
+            return [left, *others]
+        case ast.Call(_, arguments) if last_name(node) in _ONLOOKERS:
+            return arguments
+    return []
+
+
+def _nodes(roots: Iterable[ast.AST]) -> set[ast.AST]:
+    return {each for root in roots for each in ast.walk(root)}
+
+
+def _text(scopes: set[Scope]) -> str:
+    return "\n".join(ast.unparse(each.node) for each in scopes)
