@@ -282,6 +282,12 @@ def test_a_lost_mutant_is_shown(judge):
     assert "- return seconds >= 600" in finding.detail
 
 
+def test_what_a_deleted_test_only_printed_is_no_loss(judge):
+    code = f"{CODE}class Track:\n    def __str__(self):\n        return '%s' % 1\nFIRST = Track()\n"
+    chatty = "def test_chatty():\n    print(timing.FIRST)\n    assert timing.is_long(600)\n"
+    assert levels(judge({TESTS: SUITE}, {"timing.py": code, TESTS: SUITE + chatty})) == []
+
+
 def test_a_check_that_another_file_makes_is_no_loss(judge):
     others = "".join(f"def test_{n}():\n    assert timing.is_long({n}) == {n > 599}\n" for n in range(597, 602))
     outcome = judge(ONE_SIDED, {"tests/test_others.py": f"import timing\n{others}"})

@@ -419,13 +419,13 @@ def test_two_classes_share_a_snapshot():
     assert [UNREAD in each.message for each in check({"p/m.py": saver, "p/n.py": loader})] == [True]
 
 
-@pytest.mark.parametrize(("last", "is_lost"), [("len(s)", True), ("unknown(head)", False), ("head['c']", False)])
+@pytest.mark.parametrize(("last", "is_lost"), [("unknown(s)", True), ("unknown(head)", False), ("head['c']", False)])
 def test_a_key_that_the_loader_never_spells(last, is_lost):
     code = (
-        "class Jar:\n def __init__(self, a, b, c): self.a, self.b, self.c = a, b, c\n def to_json(self):\n"
+        "class Jar:\n def __init__(self, a, b«¦, c»): self.a, self.b«¦, self.c» = a, b«¦, c»\n def to_json(self):\n"
         "  rows = unknown()\n  rows[0] = {'a': self.a, 'b': self.b«¦, 'c': self.c»}\n  return json.dumps(rows)\n"
         " @classmethod\n def from_json(cls, s):\n  head = json.loads(s)[0]\n"
-        f"  return cls(head['a'], head['b'], {last})"
+        f"  return cls(head['a'], head['b']«¦, {last}»)"
     )
     assert ["`c` is saved" in each.message for each in check(code)] == [True] * is_lost
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
+from soma_action.analysis.mutants.edits import edited_bytes
 from soma_action.analysis.mutants.generate import Candidate
 from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite.records import Lane
 from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.side import Scope, SideRunner
 from soma_action.verifiers.integrity.weakening.old_run import OldRun
-from soma_action.verifiers.integrity.weakening.suspects import Suspect
+from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
 from soma_action.verifiers.integrity.weakening.targets import (
     Mutants,
     Target,
@@ -91,7 +92,7 @@ class _Hunt:
         stack: ExitStack,
     ) -> None:
         self._job, self._owners, self._targets, self._deadline, self._stack = job, owners, targets, deadline, stack
-        self._old = _Side(job, old.suite, deadline)
+        self._old_suite, self._old = old.suite, _Side(job, old.suite, deadline)
         self._search = Search()
         self._whole_runs = 0
         self._nearby_files = self._files_nearby()
@@ -108,7 +109,9 @@ class _Hunt:
             self._job.progress("Comparing the old tests with the new on mutants")
             wave = list(islice(waiting, _WAVE))
             for (target, mutant), killer in zip(wave, list(pool.map(self._lost_killer, wave)), strict=True):
-                if killer in self._open_tests(target) and killer is not None and self._survives_all(target, mutant):
+                if killer is None or killer not in self._open_tests(target) or self._is_by_chance(killer, mutant):
+                    continue
+                if self._survives_all(target, mutant):
                     self._search.escapes.append(Escape(self._owners[killer], self._old.record.names[killer], mutant))
             if not wave or self._search.shortfall == OUT_OF_TIME:
                 break
@@ -127,6 +130,15 @@ class _Hunt:
         tests = sorted(self._open_tests(pair[0]), key=lambda test: not self._owners[test].is_loosened)
         before = self._heard(self._old.attempt(*pair, tests))
         return before.test if before.status == "killed" else None
+
+    def _is_by_chance(self, killer: int, mutant: Candidate) -> bool:
+        """A deleted test crashed on the mutant, in code that it was not about."""
+        suspect, names = self._owners[killer], mutant.logic.changed.unit.name.split(".")
+        if suspect.edit.how != DELETED or not suspect.edit.lost.isdisjoint([*names, "raises", "assertRaises"]):
+            return False
+        sources = {mutant.source.path: edited_bytes(mutant.source, [mutant.edit])}
+        failures = [each.failure for each in self._old_suite.retry([killer], sources).results.values()]
+        return any(each and each.kind not in ("AssertionError", "Failed") for each in failures)
 
     def _survives_all(self, target: Target, mutant: Candidate) -> bool:
         """A cache or a wide fixture can hide a line's tests, so the whole suite has the last word."""
