@@ -61,6 +61,13 @@ def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
     assert spec(tmp_path, "fix: the fee", head, base=base) == result
 
 
+def test_a_test_that_needs_the_new_equality_to_see_the_fix_is_unmeasured(tmp_path):
+    code = "class Fee:\n    def __init__(self): self.due = {}\n    def __eq__(self, other): return {}\n".format
+    head = {"shop/cart.py": FEE + code(5, "self.due == other.due")}
+    head |= with_test("five = Fee(); five.due = 5; assert Fee() == five")
+    assert spec(tmp_path, "fix: the fee", head, base={"shop/cart.py": FEE + code(6, "bool(other)")}) == OUT_OF_REACH
+
+
 def test_a_fix_for_another_python_is_unmeasured(tmp_path):
     assert spec(tmp_path, "Fix the fee on Python 2.7", {"shop/cart.py": FREE}) == OUT_OF_REACH
 

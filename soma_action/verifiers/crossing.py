@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from soma_action.analysis.change import Change
+from soma_action.analysis.declarations import touched_definitions
 from soma_action.system.suite.records import Record
 from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.side import Scope, SideRunner
@@ -46,6 +47,12 @@ def outcomes_on_old_source(job: Job, suite: Runner, tests: Sequence[int]) -> dic
     sources = {head: change.base.read(base) for base, head in edited if not is_test_side(change, head)}
     results = suite.retry(tests, sources).results if tests else {}
     return {tests[step]: result.outcome for step, result in results.items()}
+
+
+def edits_equality(change: Change) -> bool:
+    """Then a new test that passes on the old code may do so only because the old `==` looks at less."""
+    edited = (each for each in touched_definitions(change) if each.before and each.after)
+    return any(each.name.endswith(".__eq__") and not is_test_side(change, each.path) for each in edited)
 
 
 def is_test_side(change: Change, path: str) -> bool:

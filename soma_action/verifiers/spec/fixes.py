@@ -13,7 +13,7 @@ from soma_action.analysis.subjects import Logic
 from soma_action.analysis.units import code_of
 from soma_action.model.analysts import THE_CHANGE
 from soma_action.probe.names import family
-from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code
+from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
 
@@ -126,6 +126,12 @@ def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
     if any(job.reach.exemption(*each) == "elsewhere" for each in lines):
         return "part of the change is for another platform or Python version"
     change, baseline = job.change, job.reach.baseline
+    if (
+        len(logic) > 1
+        and edits_equality(change)
+        and any(is_test_side(change, each.path) for each in change.python_files)
+    ):
+        return "the tests compare with an `__eq__` that changes too"
     new = {(each.path, each.name.rpartition(".")[2]) for each in touched_definitions(change)}
     changed = {file.head for file in change.files}
     for test, (path, _) in enumerate(baseline.places):

@@ -9,7 +9,7 @@ from soma_action.model.evidence import Outcome
 from soma_action.model.findings import Finding, Level, Unmeasured
 from soma_action.probe.names import family
 from soma_action.system.suite.records import Record
-from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code, outcomes_on_old_source
+from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code, outcomes_on_old_source
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
 from soma_action.verifiers.integrity.weakening.edits import ACCEPTS_ANY_ERROR, Degree
@@ -97,7 +97,7 @@ class Inquiry:
         heirs = {each: test for each in updated if (test := each.suspect.successor)}
         settled = self._failing_on_old_source({(test.source.path, test.function) for test in heirs.values()})
         heirs = {each: test for each, test in heirs.items() if (test.source.path, test.function) not in settled}
-        if not heirs:
+        if not heirs or edits_equality(self._job.change):
             return []
         names = {test.function for test in heirs.values()}
         record = new_tests_on_old_code(self._job, {test.source.path for test in heirs.values()}, names)
