@@ -97,6 +97,16 @@ def test_a_type_check_through_pytest_does_not_stand_in_for_the_tests():
     assert "`pytest` is no longer" in finding.message
 
 
+def test_a_formatting_target_is_no_check():
+    recipes = "lint:\n\t{}\nformat:\n\t{}\n".format
+    assert not check({"Makefile": recipes("flake8", "black .")}, {"Makefile": recipes("ruff check", "ruff --fix-only")})
+
+
+def test_all_that_a_file_drops_is_one_finding():
+    [finding] = check({CI: workflow(LINT, "run: pytest")}, {CI: workflow()})
+    assert "`pytest` and `ruff check .` are no longer run for pull requests" in finding.message
+
+
 def test_ruff_may_take_over_from_bandit():
     assert not check({CI: workflow("run: bandit -r p", TEST)}, {CI: workflow(LINT, TEST)})
 

@@ -119,6 +119,7 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Add `--free-from`.", {"shop/cart.py": f"free_from = 50\n{FEE}"}, MET),
         ("Add a `free` option.", {"shop/cart.py": f"free_from = 50\n{FEE}"}, MET),
         ("Remove `old_fee`.", {"shop/cart.py": FREE}, MET),
+        ("Update dependabot.yaml", {".github/dependabot.yml": "version: 2"}, MET),
         ("Update `fee`.", {"shop/pay.py": "x = 1"}, UNMET),
         ("Update `requests`.", {"shop/pay.py": "x = 1"}, MET),
         ("Remove `shop/cart.py`.", {"shop/pay.py": "x = 1"}, UNMET),

@@ -204,6 +204,8 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
         if keys or _names(name, saved_in(trip.payload), nested=nested):
             key = name if name in keys or not keys else keys[0]
             is_plain = name.strip("_") == key.strip("_") and not (trip.refilled and name in _given(copies))
+            if not keys and not (state.is_parameter(name) or is_altered):
+                continue  # in text, an attribute may only have steered what was written
             if is_chosen or ((is_state or is_plain) and not is_metadata(name)):
                 account.gaps.append(Gap("unread", cls, name, key, loader, loader.node))
         elif is_state and MADE not in origins and not _is_settled(trip, copies, name):

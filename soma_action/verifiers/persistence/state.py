@@ -193,6 +193,8 @@ def _written(node: ast.AST) -> str:
             return _own(inner)
         case ast.Call(ast.Attribute(inner, method)) if method in MUTATORS:
             return _own(inner)
+        case ast.Call(_, [ast.Name("self"), ast.Constant(str(name)), _]) if "setattr" in last_name(node):
+            return name
     return ""
 
 

@@ -44,6 +44,7 @@ class _Diff:
             return any(map(self._is_test, self._paths)) or any(">>>" in line for line in self._lines["add"].values())
         if named.kind == "file":
             pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/)\.?{re.escape(named.name)}$"
+            pattern = re.sub(r"ya?ml\$", "ya?ml$", pattern)
             paths = [path for path in self._paths if re.search(pattern, path, re.IGNORECASE)]
             if named.deed == "remove" and paths and named.name.lower() not in _KNOWN_AS:
                 return not self._change.head.paths.issuperset(paths)

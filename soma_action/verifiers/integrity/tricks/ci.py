@@ -54,9 +54,11 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         if is_manual and any(b"hook-stage" in change.head.read(path) for path in pipelines()):
             continue
         yield from excused or (each for each in _narrowed(change, edit) if not Plan(plan).eases_tests())
-        for gate in () if excused else _lost(change, edit, edits, pipelines):
-            message = f"{quoted(gate.command)} is no longer run here, and nothing takes its place."
-            yield _suspect(edit, f"dropped {gate.kind}", None, message, "Put the step back.")
+        if lost := [] if excused else _lost(change, edit, edits, pipelines):
+            what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
+            where = "for pull requests" if "pull_request" in edit.old.events else "here"
+            message = f"{what} no longer run {where}, and nothing takes {'their' if lost[1:] else 'its'} place."
+            yield _suspect(edit, "dropped", None, message, "Put the step back.")
         is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
         gates = [each for each in edit.new.gates if is_checking(each) and each.tool != "pre-commit"]
         if is_off and gates and not _is_moved(gates[0], edit, edits):
@@ -84,7 +86,8 @@ def _excused(edit: _Edit) -> Iterator[Suspect]:
     for name in fewer_strict & more_excused:
         gates = [each for each in edit.new.gates if each.excuse and family(each) == name]
         gate = next((each for each in gates if (each.command, each.excuse) not in known), gates[0])
-        if gate.excuse not in told:
+        is_a_fixer = gate.excuse == "`--fix-only`" and all(each.tool != gate.tool for each in edit.old.gates)
+        if gate.excuse not in told and not is_a_fixer:
             told.add(gate.excuse)
             message = f"{quoted(gate.command)} can no longer fail the build, because of {gate.excuse}."
             yield _suspect(edit, f"excused {name}", gate.line, message, _KEEP)
