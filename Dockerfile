@@ -1,6 +1,6 @@
 # Not the slim image: this one has git, compilers and the common libraries' headers, which the unprivileged user who
 # builds the project's environment could not install.
-ARG BASE=python:3.13
+ARG BASE=python:3.14
 FROM ${BASE}
 
 COPY host/install.sh /opt/source/host/

@@ -15,7 +15,7 @@ download_uv() {
 
 uv() { "$bootstrap"/uv/uv-*.data/scripts/uv --quiet --no-config "$@"; }
 
-# The python3 on PATH only fetches uv, so it may be older than Soma needs.
+# The python3 on PATH only fetches uv, so it need not be the one that Soma needs.
 install_dependencies() {
   awk '/^[^ ]/ { wanted = /^uv==/ } wanted' requirements/action.txt > "$bootstrap/uv.txt"
   # Making a pip takes seconds, so that is left for a python3 whose own is missing or refuses.
@@ -26,7 +26,7 @@ install_dependencies() {
   python3 -I -m zipfile --extract "$bootstrap"/wheels/uv-*.whl "$bootstrap/uv"
   chmod +x "$bootstrap"/uv/uv-*.data/scripts/uv
 
-  uv venv --clear --no-project --python '>=3.11' "$environment"
+  uv venv --clear --no-project --python 3.14 "$environment"
   uv pip install --python "$environment" --require-hashes --no-index --find-links "$bootstrap/wheels" \
     --requirements "$bootstrap/uv.txt"
   # The lock is complete but for requirements/excluded.in, which uv would otherwise ask for.

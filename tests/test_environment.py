@@ -301,7 +301,7 @@ def test_an_install_that_fails_says_why_every_time(tmp_path, files, words):
         ("# ours\r\n3.10.4\r\n", ">=3.9", ["3.10.4", sys.executable]),
         ("3.8", ">=3.8", [sys.executable]),
         ("my-virtualenv", ">=3.9", [sys.executable]),
-        ("3.10", ">=3.10.2,<3.11", ["3.10", "<3.11,<3.15,>=3.10.2,>=3.9"]),
+        ("3.10", ">=3.10.2,<3.11", ["3.10", "<3.11,<3.16,>=3.10.2,>=3.9"]),
     ],
 )
 def test_the_python_follows_the_pin_and_the_range(tmp_path, pinned, requires, expected):

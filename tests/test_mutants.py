@@ -175,8 +175,8 @@ def test_git_applies_each_patch(tmp_path, path, data):
         assert file.read_bytes() == edited_bytes(each.source, [each.edit])
 
 
-NEWER = ["type A[T] = (\n  list[T]\n)", "def g[\n  T: int\n](x: T): ...", "class C[T]: ...", 'x = f"{a["k"]!r:>{b}}"']
-NEWER += ['x = t"{a}"', "try: g()\nexcept A, B: pass", 'x = (f"{a}"\n  "b")']
+NEWER = ["lazy import a.b as c, d", "lazy from . import (\n  a,\n)", "x = [*\n  a if b else c\n  for a in b]"]
+NEWER += ["x = {**\n  a for a in b}", "f(*a for a in b)", "x = {*a for a in b}", "match x:\n  case [+1, -2]: pass"]
 
 
 @given(st.lists(st.sampled_from(NEWER), min_size=1, max_size=4))
@@ -187,4 +187,4 @@ def test_newer_syntax_is_respelt_on_the_same_lines(parts):
 
 
 def test_what_libcst_cannot_parse_is_left_alone():
-    assert [downlevel(text) for text in ("def (", 'x = t"a" t"b"')] == ["def (", 'x = t"a" t"b"']
+    assert downlevel("def (") == "def ("

@@ -90,7 +90,7 @@ class Chain:
     def _linked(self, text: bytes) -> _Line | None:
         try:
             line = _LINE.decode(text)
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        except ValueError, msgspec.DecodeError, RecursionError:
             return None
         previous = self.digests[-1] if self.digests else _START
         return line if (line.n, line.prev) == (len(self.digests) + 1, previous) else None

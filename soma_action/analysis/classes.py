@@ -38,7 +38,7 @@ class Class:
         self._lineage: list[Class | External] | None = None
 
     @property
-    def lineage(self) -> list["Class | External"]:
+    def lineage(self) -> list[Class | External]:
         """The method resolution order. A base from outside the project stands for its own ancestors too."""
         if self._lineage is None:
             self._lineage = [self, External("a cycle")]
@@ -48,7 +48,7 @@ class Class:
         return self._lineage
 
     @property
-    def family(self) -> list["Class"]:
+    def family(self) -> list[Class]:
         """This class and its ancestors in the project."""
         return [each for each in self.lineage if isinstance(each, Class)]
 
@@ -66,7 +66,7 @@ class Class:
         """Whether it may have attributes that no statement of its ancestors in the project names."""
         return self.is_rewritten or any(each._makes_attributes for each in self.family)
 
-    def find(self, name: str, after: "Class | None" = None) -> Binding | None:
+    def find(self, name: str, after: Class | None = None) -> Binding | None:
         """Return the one definition that looking up an attribute must reach, starting after a class for `super()`."""
         if self.is_rewritten or any(name in each.stores for each in self.family):
             return None
@@ -78,7 +78,7 @@ class Class:
                 return bindings[0] if len(bindings) == 1 and bindings[0].statement in each.node.body else None
         return None
 
-    def has(self, name: str, after: "Class | None" = None) -> bool:
+    def has(self, name: str, after: Class | None = None) -> bool:
         """Whether it or an instance is known to have the attribute."""
         rest = self.lineage[self.lineage.index(after) + 1 if after else 0 :]
         return hasattr(type, name) or any(
@@ -116,7 +116,7 @@ class Class:
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
         }
 
-    def initialiser(self, after: "Class | None" = None) -> "Binding | Signature | None":
+    def initialiser(self, after: Class | None = None) -> Binding | Signature | None:
         """Return the `__init__` that runs, or the signature of a generated one. None if that cannot be told."""
         if self.is_rewritten or any(each.declares("__new__") or "__init__" in each.stores for each in self.family):
             return None
@@ -132,11 +132,11 @@ class Class:
                 return None
         return None if after else Signature()
 
-    def _base(self, node: ast.expr) -> "Class | External":
+    def _base(self, node: ast.expr) -> Class | External:
         value = self._evaluate(self._outer, node.value if isinstance(node, ast.Subscript) else node)
         return value if isinstance(value, Class | External) else External(ast.unparse(node) + "?")
 
-    def _rewrites(self, descendant: "Class") -> bool:
+    def _rewrites(self, descendant: Class) -> bool:
         hooks = {"__getattribute__", *(["__init_subclass__"] if descendant is not self else [])}
         return self._is_decorated or not hooks.isdisjoint(self.scope.bindings)
 

@@ -78,7 +78,7 @@ def evaluate(node: ast.expr, named: Callable[[ast.expr], Any]) -> Any:
     """Return the value of an expression, or UNKNOWN. `named` gives that of a name, dotted name or bare call."""
     try:
         return _evaluate(node, named)
-    except (TypeError, ValueError, LookupError, RecursionError):
+    except TypeError, ValueError, LookupError, RecursionError:
         return UNKNOWN
 
 

@@ -33,7 +33,7 @@ class Voters:
         return Electorate(quorum, frozenset(names) or None, timed.window_hours, timed.window_comments)
 
     @cached_property
-    def _owners(self) -> "CodeOwners":
+    def _owners(self) -> CodeOwners:
         data = next((self._base.read(path) for path in CODE_OWNERS_PATHS if path in self._base.paths), b"")
         return CodeOwners(data if len(data) < _MAX_OWNERS_BYTES else b"")
 

@@ -29,7 +29,7 @@ class NotInstalled(ModuleNotFoundError):
 class Context(Struct, frozen=True):
     """What surrounds one statement."""
 
-    guards: "Guards"
+    guards: Guards
     conditions: tuple[ast.expr, ...] = ()
     """All of these were true on the way here."""
     caught: frozenset[type] = frozenset()
@@ -68,7 +68,7 @@ class Context(Struct, frozen=True):
         """Whether this is what runs when some package is not installed."""
         return self.handles(NotInstalled) and not self.handles(ValueError)
 
-    def given(self, condition: ast.expr) -> "Context":
+    def given(self, condition: ast.expr) -> Context:
         return self if condition is _ALWAYS else replace(self, conditions=(*self.conditions, condition))
 
     def _excluded(self, facts: Facts) -> bool:

@@ -72,7 +72,7 @@ class Layout:
 
     def _search_roots(self, name: str, home: str) -> Module | None:
         # The project's roots come before the standard library; a neighbour of the importer may not.
-        stdlib = name in sys.stdlib_module_names
+        stdlib = name in sys.stdlib_module_names and name not in ("annotationlib", "compression")  # new in 3.14
         near = self._search(name, self._roots_near(home, name, scripts=not stdlib))
         if near and near.kind != "namespace":
             return near
@@ -132,7 +132,7 @@ class Layout:
 
     def _wraps(self, path: str, name: str) -> bool:
         """A `redis.py` that imports `redis` is no script's neighbour: it wraps the library of that name."""
-        pattern = rb"(?m)^\s*(import|from)\s+%b\b" % name.encode()
+        pattern = rb"(?m)^\s*(lazy )?(import|from)\s+%b\b" % name.encode()
         return path in self._snapshot.paths and bool(re.search(pattern, self._snapshot.read(path)))
 
     @cached_property

@@ -66,25 +66,18 @@ def _by_name(units: list[Unit]) -> dict[str, list[Unit]]:
 def _differing_units(change: Change, file: FileChange) -> tuple[list[Unit], list[Unit]]:
     """Return each side's units, less the functions that read the same on both."""
     sides = [change.base.source(file.base) if file.base else None, change.head.source(file.head) if file.head else None]
-    respell = any(source and source.is_respelt for source in sides)
-    before, after = (_keyed_units(source, respell) if source else [] for source in sides)
+    before, after = (_keyed_units(source) if source else [] for source in sides)
     common = {key for key, _ in before} & {key for key, _ in after}
     return [unit for key, unit in before if key not in common], [unit for key, unit in after if key not in common]
 
 
-def _keyed_units(source: Source, respell: bool) -> list[tuple[object, Unit]]:
-    tree = source.tree
-    if tree and respell and not source.is_respelt:  # or every f-string would differ from its respelt twin
-        from soma_action.analysis.downlevel import downlevel
-
-        tree = ast.parse(downlevel(source.text))
-
+def _keyed_units(source: Source) -> list[tuple[object, Unit]]:
     def key(unit: Unit) -> object:
         if isinstance(unit.node, ast.Module | ast.ClassDef):
             return unit.name, unit.fingerprint
         return unit.name, "".join(source.lines[first_line(unit.node) - 1 : unit.node.end_lineno])
 
-    return [(key(unit), unit) for unit in units_of(source.path, tree)] if tree else []
+    return [(key(unit), unit) for unit in units_of(source.path, source.tree)] if source.tree else []
 
 
 def _edited(old: Unit, new: Unit) -> list[Statement]:

@@ -23,7 +23,9 @@ _BRACKET = re.compile(r"""[()]|#.*|(?s:(\'{3}|"{3}|['"])(?:\\.|.)*?\1)""")
 _CLASS = re.compile(r"class[ \t]+(\w+)[ \t]*(?:\[[^\n(]*\])?\(([^:]*)")
 _ASSIGNED = re.compile(r"\n(\w+)(?:[ \t]*:[^=\n]*)?[ \t]*=[ \t]*([\w.]+)")
 _PASSED_ON = re.compile(r"\s*([\w.]+(:[^=]*)? = |@)[\w.]*")
-_IMPORT_LINE = re.compile(r"[ \t]*(from [\w.]+ import |import |(\w+( as \w+)?, ?)*\w+ as \w+[ \t]*([,)#\n]|$))")
+_IMPORT_LINE = re.compile(
+    r"[ \t]*(?:lazy )?(from [\w.]+ import |import |(\w+( as \w+)?, ?)*\w+ as \w+[ \t]*([,)#\n]|$))"
+)
 _IMPORTED_AS = re.compile(r" as (\w+)")
 
 
@@ -198,7 +200,7 @@ def _call(arguments: str) -> ast.Call | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             node = ast.parse(f"f{arguments}", mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
     return node if isinstance(node, ast.Call) else None
 

@@ -50,8 +50,6 @@ def outline_of(source: Source, *, is_leaf: bool) -> Outline:
             frame.append(header)
 
     for node in source.tree.body:
-        if source.is_respelt and node.lineno > len(source.lines):  # what the respelling added
-            break
         read(node, "", is_leaf and _is_inert(node))
     return outline
 

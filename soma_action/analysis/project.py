@@ -75,14 +75,10 @@ class Namespace:
                 waiting += [(name, inner) for inner in inner_statements(node)]
         return found
 
-    def kept_from(self, other: "Namespace") -> dict[ast.AST, str]:
+    def kept_from(self, other: Namespace) -> dict[ast.AST, str]:
         """Return the definitions that another version of the file has too, word for word, each with its text."""
         others = set(other.definitions.values())
         return {node: found[1] for node, found in self.definitions.items() if found in others}
-
-    def is_type_parameter(self, binding: Binding) -> bool:
-        """Respelling newer syntax binds each type parameter after the file's last line."""
-        return binding.line > len(self.source.lines)
 
     @cached_property
     def rebound(self) -> dict[str, str]:
@@ -125,7 +121,7 @@ class Project:
 
     @staticmethod
     @lru_cache(maxsize=2)  # The base and the head.
-    def of(snapshot: Snapshot) -> "Project":
+    def of(snapshot: Snapshot) -> Project:
         return Project(snapshot)
 
     def has(self, module: Module, name: str) -> bool | None:

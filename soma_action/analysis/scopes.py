@@ -17,7 +17,7 @@ class Binding:
     """One place that gives a name a value. An import's node is its `ast.alias`; a parameter's is its `ast.arg`."""
 
     name: str
-    scope: "Scope"
+    scope: Scope
     node: ast.AST
     statement: ast.AST
 
@@ -50,13 +50,13 @@ class Binding:
 class Scope:
     """A module, class, function or lambda. A comprehension's variables count as those of the scope round it."""
 
-    def __init__(self, path: str, node: ScopeNode, parent: "Scope | None" = None) -> None:
+    def __init__(self, path: str, node: ScopeNode, parent: Scope | None = None) -> None:
         self.path = path
         self.node = node
         self.parent = parent
         self._children: dict[ast.AST, Scope] = {}
 
-    def child(self, node: ScopeNode) -> "Scope":
+    def child(self, node: ScopeNode) -> Scope:
         if node not in self._children:
             self._children[node] = Scope(self.path, node, self)
         return self._children[node]
@@ -66,7 +66,7 @@ class Scope:
         return isinstance(self.node, ast.ClassDef)
 
     @property
-    def module(self) -> "Scope":
+    def module(self) -> Scope:
         return self.parent.module if self.parent else self
 
     @property
@@ -102,21 +102,21 @@ class Scope:
         targets = [node.target for node, _ in self.nodes if isinstance(node, ast.comprehension)]
         return {node for target in targets for node in ast.walk(target)}
 
-    def owner_of(self, name: str) -> "Scope":
+    def owner_of(self, name: str) -> Scope:
         """Return the scope in which Python looks for a name used here: the module's, if no nearer one binds it."""
         scope = self
         while scope.parent and not (name in scope.bindings and (scope is self or not scope.is_class)):
             scope = scope.parent
         return scope
 
-    def walk(self, enters: Callable[["Scope"], bool] = lambda _: True) -> Iterator["Scope"]:
+    def walk(self, enters: Callable[[Scope], bool] = lambda _: True) -> Iterator[Scope]:
         """Yield this scope and those inside it, less any that `enters` refuses and those inside them."""
         yield self
         for scope in filter(enters, self._inner):
             yield from scope.walk(enters)
 
     @cached_property
-    def _inner(self) -> list["Scope"]:
+    def _inner(self) -> list[Scope]:
         return [self.child(node) for node, _ in self.nodes if isinstance(node, _SCOPES)]
 
 

@@ -3,13 +3,12 @@
 import base64
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
 MASK = "***"
-T = TypeVar("T", bound=msgspec.Struct)
 
 _SECRET_NAME = re.compile(
     r"TOKEN(?!IZ)|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|COOKIE"
@@ -64,7 +63,7 @@ class Redactor:
             shown_from = max(shown_from, end)
         return MASK.join([*kept, text[shown_from:]])
 
-    def masked(self, value: T) -> T:
+    def masked[T: msgspec.Struct](self, value: T) -> T:
         return msgspec.convert(self._value(msgspec.to_builtins(value)), type(value))
 
     def _value(self, value: Any) -> Any:

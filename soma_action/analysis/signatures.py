@@ -26,7 +26,7 @@ class Signature(Struct, frozen=True):
     """It is a method with no parameter for its object, so that no call fits."""
 
     @staticmethod
-    def of(arguments: ast.arguments) -> "Signature":
+    def of(arguments: ast.arguments) -> Signature:
         positional = [*arguments.posonlyargs, *arguments.args]
         required = len(positional) - len(arguments.defaults)
         first = [Parameter(a.arg, n < required, by_keyword=a in arguments.args) for n, a in enumerate(positional)]
@@ -34,7 +34,7 @@ class Signature(Struct, frozen=True):
         rest = [Parameter(a.arg, default is None, by_position=False) for a, default in keywords]
         return Signature((*first, *rest), bool(arguments.vararg), bool(arguments.kwarg))
 
-    def bound(self) -> "Signature":
+    def bound(self) -> Signature:
         """Return the signature that is left once the first argument is supplied."""
         if self.positional:
             return replace(self, parameters=self.parameters[1:])
@@ -78,7 +78,7 @@ class Signature(Struct, frozen=True):
         missing = [each.name for each in self.parameters if each.required and each.name not in given]
         return f"lacks {listed(missing)}" if missing else None
 
-    def narrowings(self, new: "Signature") -> dict[str, str]:
+    def narrowings(self, new: Signature) -> dict[str, str]:
         """Say, by parameter, how `new` refuses or misreads calls that this signature takes."""
         found = {old.name: how for old in self.parameters if (how := self._narrowing(old, new))}
         known = {each.name for each in self.parameters if each.required}
@@ -91,7 +91,7 @@ class Signature(Struct, frozen=True):
             found["**kwargs"] = "is gone"
         return found | ({"self": "is gone"} if new.lacks_self and not self.lacks_self else {})
 
-    def _narrowing(self, old: Parameter, new: "Signature") -> str | None:
+    def _narrowing(self, old: Parameter, new: Signature) -> str | None:
         kept = any(each.name == old.name for each in new.parameters)
         heir = new.positional[self.positional.index(old.name) :][:1] if old.by_position else []
         if old.by_keyword and not kept and heir and heir[0] not in self.keywords:
@@ -109,7 +109,7 @@ class Signature(Struct, frozen=True):
             return None
         return "is now keyword-only" if kept else "is gone"
 
-    def _renamed_to(self, parameter: Parameter, new: "Signature") -> bool:
+    def _renamed_to(self, parameter: Parameter, new: Signature) -> bool:
         """Whether a new parameter has the position of an old required one."""
         if not parameter.by_position or (index := new.positional.index(parameter.name)) >= len(self.positional):
             return False

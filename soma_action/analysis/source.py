@@ -41,7 +41,7 @@ class Source:
     def _own_text(self) -> str:
         try:
             return io.StringIO(self.data.decode(self.encoding), newline=None).read()
-        except (SyntaxError, UnicodeError, LookupError):
+        except SyntaxError, UnicodeError, LookupError:
             return "\0"  # which no parser accepts
 
     @cached_property
@@ -69,5 +69,5 @@ def _parse(text: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None

@@ -30,7 +30,7 @@ class Logic:
     """What there is to measure in one changed function or body."""
 
     changed: ChangedUnit
-    subject: "Subject"
+    subject: Subject
     lines: list[int]
     """Its changed statements."""
     headers: list[int]

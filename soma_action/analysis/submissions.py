@@ -39,7 +39,7 @@ def submission_in(body: str) -> Submission | Refused:
     data = body[:_MOST_CHARACTERS].partition("```json")[2].partition("```")[0]
     try:
         sessions = _SESSIONS.decode(data)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except ValueError, msgspec.DecodeError, RecursionError:
         sessions = ()
     if not sessions or len({each.id for each in sessions if each.at.year >= _FIRST_YEAR}) < len(sessions):
         return Refused("That is not evidence as `soma evidence --send` writes it.")

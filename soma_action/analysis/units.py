@@ -21,7 +21,7 @@ class Statement:
     """A simple statement, or the header of a compound one."""
 
     node: Node
-    within: tuple[tuple["Statement", str], ...]
+    within: tuple[tuple[Statement, str], ...]
     """The statements of its unit that enclose it, each with the block that it is in."""
 
     @property
@@ -125,7 +125,7 @@ def _is_logic(node: Node) -> bool:
             return False
         case ast.AnnAssign(annotation=annotation) if last_name(annotation) == "TypeAlias":
             return False
-    return not isinstance(node, _NO_LOGIC) and type(node).__name__ != "TypeAlias"
+    return not isinstance(node, _NO_LOGIC | ast.TypeAlias)
 
 
 def _is_stub(node: FunctionNode | ast.ClassDef) -> bool:

@@ -59,7 +59,7 @@ def check(options: Options, progress: Progress) -> Report:
     )
 
 
-def recheck(job: "Job") -> Report:
+def recheck(job: Job) -> Report:
     """Run the checks that need only git's objects. No setting keeps an edit of the policy from being seen."""
     skips = skips_of(job.change, job.settings, job.plan)
     wanted = [name for name, each in VERIFIERS.items() if each.from_git and (name not in skips or name == "rules")]
@@ -90,7 +90,7 @@ def _why_idle(change: Change, settings: Settings) -> str | None:
     return None if change.head.python_paths or change.base.python_paths else "the repository has no Python files"
 
 
-def _run_checks(job: "Job", wanted: list[Check], timings: dict[str, float]) -> dict[Check, Outcome | Crash]:
+def _run_checks(job: Job, wanted: list[Check], timings: dict[str, float]) -> dict[Check, Outcome | Crash]:
     """Everything that needs no test result is done first, while the tests run."""
     outcomes = job.outcomes
 
@@ -127,7 +127,7 @@ def _run_checks(job: "Job", wanted: list[Check], timings: dict[str, float]) -> d
     return outcomes
 
 
-def _begin_tests(job: "Job", *, traced: bool) -> None:
+def _begin_tests(job: Job, *, traced: bool) -> None:
     if job.suite:
         from soma_action.system.subjects import subjects_of
 

@@ -73,6 +73,6 @@ def _output_file() -> set[tuple[int, int]]:
     """With `> report.html`, the shell has already made the page a new file of the work tree."""
     try:
         stat = os.fstat(sys.stdout.fileno())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return set()
     return {(stat.st_dev, stat.st_ino)}

@@ -55,7 +55,7 @@ class Session:
         self.settings = settings_for(self.root, self.change, settings_of(self.change), options)
 
     @contextmanager
-    def job(self, *, run_tests: bool) -> Iterator["Job"]:
+    def job(self, *, run_tests: bool) -> Iterator[Job]:
         """The suite's interpreter starts first, since everything else can happen beside it."""
         options, settings, progress = self._options, self.settings, self._progress
         python = project_python(
@@ -93,7 +93,7 @@ class Session:
             )
 
 
-def _record(root: Path) -> "Record":
+def _record(root: Path) -> Record:
     from soma_action.app.scorecard import fetched_record
 
     return fetched_record(root)

@@ -32,7 +32,7 @@ def check_staged(root: Path) -> tuple[str, int]:
     return _judge(root, index, changes, settings, results) if results else ("", 0)
 
 
-def _results(changes: list[Change], *, is_merge: bool) -> list["Result"]:
+def _results(changes: list[Change], *, is_merge: bool) -> list[Result]:
     """A commit answers only for what is new from every point of comparison.
 
     So a merge does not answer for its parents' lines, and what `soma check` accepts of the branch is not refused.
@@ -52,14 +52,14 @@ def _results(changes: list[Change], *, is_merge: bool) -> list["Result"]:
     return results
 
 
-def _may_object(result: "Result") -> bool:
+def _may_object(result: Result) -> bool:
     cell = result.cell
     is_about_paths = cell.gates or cell.type in ("wall", "membrane")
     return bool(result.violations or result.unmeasured or is_about_paths or (cell.check and cell.check.run))
 
 
-def _narrowed(result: "Result", other: "Result", is_merge: bool) -> "Result":
-    def key(violation: "Violation") -> object:
+def _narrowed(result: Result, other: Result, is_merge: bool) -> Result:
+    def key(violation: Violation) -> object:
         """Two changes may blame different ones of equal lines, or of the paths that lack their companion."""
         if violation.line:
             return violation.path, violation.line if is_merge else violation.text
@@ -74,7 +74,7 @@ def _narrowed(result: "Result", other: "Result", is_merge: bool) -> "Result":
 
 
 def _judge(
-    root: Path, index: Index, changes: list[Change], settings: Settings, results: list["Result"]
+    root: Path, index: Index, changes: list[Change], settings: Settings, results: list[Result]
 ) -> tuple[str, int]:
     from soma_action.app.objections import objections, runs_command, text_of
     from soma_action.rules.lifecycle import in_force
@@ -98,7 +98,7 @@ def _judge(
     return text_of(found) + _REFUSED * refuses, int(refuses)
 
 
-def _record(root: Path) -> "Record":
+def _record(root: Path) -> Record:
     from soma_action.app.scorecard import fetched_record
 
     return fetched_record(root)

@@ -84,7 +84,7 @@ def _merge(arguments: argparse.Namespace, _: Progress) -> tuple[str, int]:
     return _rendered(report, arguments, diff)
 
 
-def _rendered(report: "Report", arguments: argparse.Namespace, diff: "Diff | None") -> tuple[str, int]:
+def _rendered(report: Report, arguments: argparse.Namespace, diff: Diff | None) -> tuple[str, int]:
     from soma_action.model.report import EXIT_STATUS
 
     if arguments.format == "json":
@@ -151,7 +151,7 @@ def _doctor(arguments: argparse.Namespace, progress: Progress) -> tuple[str, int
     return doctor(_options(arguments), progress)
 
 
-def _options(arguments: argparse.Namespace) -> "Options":
+def _options(arguments: argparse.Namespace) -> Options:
     from soma_action.app.session import Options
 
     given = {name: value for name, value in vars(arguments).items() if name in Options.__struct_fields__}

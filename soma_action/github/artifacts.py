@@ -65,5 +65,5 @@ def _unpack(archive: bytes) -> bytes:
     except KeyError:
         raise UserError(f"The artifact holds no {MEMBER}.", _REMEDY) from None
     # RuntimeError is zipfile's word for an encrypted member or an unknown feature.
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError):
+    except zipfile.BadZipFile, zlib.error, EOFError, ValueError, OverflowError, RuntimeError:
         raise UserError("The artifact is not a readable zip archive.", _REMEDY) from None

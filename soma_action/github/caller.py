@@ -126,6 +126,6 @@ def _from_gh(host: str, environ: Mapping[str, str]) -> str:
     command = ["gh", "auth", "token", f"--hostname={host}"]
     try:
         done = subprocess.run(command, env=rest, input=b"", capture_output=True, timeout=_GH_SECONDS, check=True)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return ""
     return done.stdout.decode(errors="replace").strip()

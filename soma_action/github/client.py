@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import msgspec
 from github import Auth, Github, GithubException, GithubRetry, RateLimitExceededException
@@ -22,7 +22,6 @@ PAGE = 100
 _REFUSALS = (403, 429)
 _REPORT_IT = "If a re-run fails too, report this to Soma's maintainers."
 
-T = TypeVar("T")
 Need = tuple[str, str]
 """What a request is to do, and the permission that it takes."""
 
@@ -86,10 +85,10 @@ class Api:
         said, since = self._clock
         return (said + timedelta(seconds=time.monotonic() - since)).replace(microsecond=0)
 
-    def get(self, path: str, kind: type[T], need: Need, **query: object) -> T:
+    def get[T](self, path: str, kind: type[T], need: Need, **query: object) -> T:
         return _read(self.request("GET", path, need, query=query)[1], kind, need)
 
-    def pages(self, path: str, kind: type[T], need: Need, field: str = "", /, **query: object) -> Iterator[T]:
+    def pages[T](self, path: str, kind: type[T], need: Need, field: str = "", /, **query: object) -> Iterator[T]:
         """`field` holds the list, if the answer is not one itself."""
         for page in itertools.count(1):
             headers, answer = self.request("GET", path, need, query=query | {"per_page": PAGE, "page": page})
@@ -98,7 +97,7 @@ class Api:
             if 'rel="next"' not in headers.get("link", ""):
                 return
 
-    def send(self, method: str, path: str, body: dict[str, Any], kind: type[T], need: Need) -> T:
+    def send[T](self, method: str, path: str, body: dict[str, Any], kind: type[T], need: Need) -> T:
         return _read(self.request(method, path, need, body=body)[1], kind, need)
 
     def request(
@@ -124,7 +123,7 @@ def _says_moved(answer: object) -> bool:
     return isinstance(answer, dict) and "message" in answer and "id" not in answer
 
 
-def _read(answer: object, kind: type[T], need: Need) -> T:
+def _read[T](answer: object, kind: type[T], need: Need) -> T:
     try:
         return msgspec.convert(answer, kind)
     except msgspec.ValidationError as error:
@@ -180,7 +179,7 @@ def asking(to: str, permission: str) -> Iterator[None]:
         raise kind(problem, _REPORT_IT) from None
 
 
-def persist(step: Callable[[], T]) -> T:
+def persist[T](step: Callable[[], T]) -> T:
     """Run a step up to three times. One that writes must first look whether its write has landed already."""
     for pause in (BACKOFF, 4 * BACKOFF):
         try:

@@ -35,7 +35,7 @@ class _Issue(Struct):
     repository_url: str = ""
 
 
-def description_now(proposal: Proposal, api: "Api | None", warn: Callable[[str], None]) -> str:
+def description_now(proposal: Proposal, api: Api | None, warn: Callable[[str], None]) -> str:
     """A re-run repeats its old event, and a merge queue's has no description at all, so GitHub is asked."""
     if api and proposal.pull:
         try:
@@ -48,7 +48,7 @@ def description_now(proposal: Proposal, api: "Api | None", warn: Callable[[str],
     return proposal.description
 
 
-def plan_of(description: str, api: "Api | None", warn: Callable[[str], None]) -> str:
+def plan_of(description: str, api: Api | None, warn: Callable[[str], None]) -> str:
     """What cannot be read is left out with a warning: a plan explains a change, but the verdict needs none."""
     parts = [description]
     for number in linked_issues(description, api.repository) if api else ():

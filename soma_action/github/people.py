@@ -50,5 +50,5 @@ class People:
         need = f"read the team {team}", "members: read"
         try:
             return {each.name for each in self._api.pages(f"/orgs/{organization}/teams/{name}/members", Account, need)}
-        except (Absent, Forbidden):
+        except Absent, Forbidden:
             return None

@@ -65,7 +65,7 @@ def pass_on(request: Request) -> None:
     execute = popen._execute_child
 
     def execute_attached(self: Any, command: Any, program: Any, *args: Any) -> Any:
-        """Its positional arguments are the same from 3.9 to 3.14."""
+        """Its positional arguments are the same from 3.9 to 3.15."""
         preexec, close_fds, pass_fds, cwd, env, *rest = args
         words = [command] if isinstance(command, (str, bytes, os.PathLike)) else command
         if isinstance(words, (list, tuple)) and words and is_python(program or words[0]):

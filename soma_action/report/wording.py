@@ -33,7 +33,7 @@ def notes(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.level == "note"]
 
 
-def place(item: "Finding | Unmeasured | Item") -> str:
+def place(item: Finding | Unmeasured | Item) -> str:
     """Return `path:line`, or as much of it as is known."""
     if item.path and item.line:
         return f"{item.path}:{item.line}"
@@ -48,7 +48,7 @@ def count(items: Sized, noun: str) -> str:
     return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
 
-def checks_of(items: "Sequence[Finding | Unmeasured | Item]") -> str:
+def checks_of(items: Sequence[Finding | Unmeasured | Item]) -> str:
     """Say which checks the items come from, as in `coverage` or `3 coverage, 1 mutation`."""
     checks: Counter[str] = Counter(item.check for item in items)
     return ", ".join(checks if len(checks) == 1 else _tally(dict(checks.most_common())))

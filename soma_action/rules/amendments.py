@@ -51,7 +51,7 @@ def parse_record(data: bytes) -> Amendment | None:
     try:
         fields = {key: json.loads(value) for key, _, value in (line.partition(": ") for line in _lines(header))}
         return msgspec.convert(fields | {"diff": diff}, Amendment)
-    except (ValueError, msgspec.ValidationError, RecursionError):
+    except ValueError, msgspec.ValidationError, RecursionError:
         return None
 
 

@@ -226,7 +226,7 @@ def _fits(words: Words, entry: str) -> bool:
     """An entry is a program, perhaps with its first arguments, as in `npm publish`."""
     wanted = entry.casefold().split()
     wanted[:1] = [each.rpartition("/")[2] for each in wanted[:1]]
-    return 0 < len(wanted) <= len(words) and all(map(fnmatchcase, map(str.casefold, words), wanted))
+    return 0 < len(wanted) <= len(words) and all(map(fnmatchcase, map(str.casefold, words), wanted, strict=False))
 
 
 def _is_allowed(words: Words, entries: Words) -> bool:

@@ -18,12 +18,12 @@ MAX_FILE_BYTES = 8 * 2**20
 
 
 class Text:
-    def __init__(self, side: "Snapshot", path: str | None) -> None:
+    def __init__(self, side: Snapshot, path: str | None) -> None:
         self.side, self.path = side, path or ""
         self.tree: Callable[[str], SgNode] = cache(self._tree)
 
     @classmethod
-    def alone(cls, path: str, data: bytes) -> "Text":
+    def alone(cls, path: str, data: bytes) -> Text:
         """Return one with no side, which serves every check but that of imports."""
         text = cls(cast("Snapshot", None), path)
         text.data = data
@@ -52,7 +52,7 @@ class Text:
             language_named(program[1].decode().replace("node", "js")) if program else None
         )
 
-    def nodes(self, language: str, kinds: str) -> list["SgNode"]:
+    def nodes(self, language: str, kinds: str) -> list[SgNode]:
         rules: Any = [{"kind": kind} for kind in kinds.split()]
         return self.tree(language).find_all(any=rules) if rules and self.data else []
 
@@ -63,7 +63,7 @@ class Text:
             return self.text
         return re.sub(r"\w+", lambda word: unicodedata.normalize("NFKC", word[0]), self.text)
 
-    def _tree(self, language: str) -> "SgNode":
+    def _tree(self, language: str) -> SgNode:
         from ast_grep_py import SgRoot
 
         return SgRoot(self._code, language).root()

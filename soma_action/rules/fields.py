@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import msgspec
 from msgspec import Struct, inspect
@@ -20,7 +20,6 @@ MAX_VALUES = 10_000
 MAX_ALTERNATIVES = 20
 
 Node = Any
-_Record = TypeVar("_Record", bound=Struct)
 _CHARACTERS_A_VALUE = 100
 _PATHS = {"paths", "target_paths", "allow_paths", "deny_paths", "exclude", "describes", "requires_change"}
 _NAME = re.compile(r"(?:\{[^{}\n]*\}|[^,\n])+")
@@ -65,12 +64,12 @@ class Reader:
             start = "".join(source.split("\n")[line : line + 1]).lstrip(" ")
             remedy = next((said for mark, said in _REMEDIES.items() if start.startswith(mark)), _QUOTE_IT)
             raise self.fault(self.path, self._first_line + line, str(error.problem), remedy) from None
-        except (yaml.YAMLError, UnicodeEncodeError):
+        except yaml.YAMLError, UnicodeEncodeError:
             found = yaml.reader.Reader.NON_PRINTABLE.search(source)
             line = self._first_line + source.count("\n", 0, found.start() if found else 0)
             raise self.fault(self.path, line, "it has a control character", "Delete it.") from None
 
-    def record(self, node: Node, kind: type[_Record]) -> _Record:
+    def record[R: Struct](self, node: Node, kind: type[R]) -> R:
         record = self.build(node, kind, self.entries(node, types_of(kind)))
         if isinstance(record, Gate) and not (record.paths or record.command or record.after):
             raise self.error(node, "a gate needs `paths`, `command` or `after`")
@@ -90,7 +89,7 @@ class Reader:
             entries[key] = name, value
         return entries
 
-    def build(self, node: Node, kind: type[_Record], entries: Mapping[str, tuple[Node, Node]], **more: Any) -> _Record:
+    def build[R: Struct](self, node: Node, kind: type[R], entries: Mapping[str, tuple[Node, Node]], **more: Any) -> R:
         types = types_of(kind)
         values = {key: self.value(key, types[key], value) for key, (_, value) in entries.items() if not is_null(value)}
         values = more | {key: value for key, value in values.items() if value != [] and (value != "" or key == "code")}

@@ -16,7 +16,7 @@ _RENAMED_SHARE = 0.6
 
 
 class Function(NamedTuple):
-    node: "SgNode"
+    node: SgNode
     lines: range
 
     @property

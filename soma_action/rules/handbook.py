@@ -73,7 +73,7 @@ class Handbook(NamedTuple):
         return rows, *self[1:]
 
     @classmethod
-    def from_plain(cls, rows: Any, *rest: Any) -> "Handbook":
+    def from_plain(cls, rows: Any, *rest: Any) -> Handbook:
         entries = (
             Entry._make((*first, tuple(map(Barrier._make, barriers)), PlainCheck._make(check), source))
             for *first, barriers, check, source in rows

@@ -32,7 +32,7 @@ class Score(NamedTuple):
     false: int
 
     @classmethod
-    def of(cls, trials: Sequence[Trial | Sighting]) -> "Score":
+    def of(cls, trials: Sequence[Trial | Sighting]) -> Score:
         outcomes = [each.outcome for each in trials]
         fired, violated = sum(each.fired for each in trials), sum(each.violated for each in trials)
         return cls(len(trials), fired, violated, outcomes.count("true"), outcomes.count("false"))

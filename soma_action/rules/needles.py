@@ -17,7 +17,7 @@ def needles_of(pattern: str) -> Needles:
     try:
         is_foreign = re.search(r"\[[^]]*(\[|--|&&|\|\||~~)|\{[^}]*[a-z]", pattern)
         return () if is_foreign else tuple(_groups(re._parser.parse(pattern)))  # type: ignore[attr-defined]
-    except (re.error, RecursionError, OverflowError):
+    except re.error, RecursionError, OverflowError:
         return ()
 
 

@@ -39,7 +39,7 @@ class Sighting(NamedTuple):
     outcome: Literal["true", "false"] | None
 
     @classmethod
-    def of(cls, at: datetime, marks: tuple[Mark, ...]) -> "Sighting":
+    def of(cls, at: datetime, marks: tuple[Mark, ...]) -> Sighting:
         """An agent mends what it is made to, so its own word counts for more."""
         is_true = "mended" in marks or "true" in marks
         return cls(at, bool(marks), "mended" in marks, "false" if "false" in marks else "true" if is_true else None)

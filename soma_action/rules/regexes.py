@@ -18,7 +18,7 @@ _SEES_PAST_THE_LINE = re.compile(r"\(\?<?!|\\[AZzG]|\(\?>|[*+?}]\+|\(\?\w*-|\(\*
 
 
 @cache
-def compiled(pattern: str) -> "regex.Pattern[str]":
+def compiled(pattern: str) -> regex.Pattern[str]:
     """Raise ValueError for one that is not valid."""
     import regex
 
@@ -44,7 +44,7 @@ def matching(pattern: str, lines: Sequence[str], joined: str) -> Iterator[int]:
                 yield index
 
 
-def _may_match(expression: "regex.Pattern[str]", joined: str) -> bool:
+def _may_match(expression: regex.Pattern[str], joined: str) -> bool:
     """One search of all the lines spares most rules a search of each."""
     try:
         return bool(expression.search(joined, timeout=SECONDS / 4))

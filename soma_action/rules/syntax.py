@@ -59,7 +59,7 @@ def is_pattern(pattern: str, language: str) -> bool:
     return language == "bash" or all(unquoted.count(pair[0]) == unquoted.count(pair[1]) for pair in ("()", "[]", "{}"))
 
 
-def _find(root: "SgNode", pattern: str, language: str) -> list["SgNode"]:
+def _find(root: SgNode, pattern: str, language: str) -> list[SgNode]:
     body, pattern = LANGUAGES[language].body, pattern.strip()
     # Alone, `free($A)` reads as a declaration in C, and `fmt.Println($A)` as a conversion in Go.
     wanted: Any = (
@@ -73,17 +73,17 @@ def _find(root: "SgNode", pattern: str, language: str) -> list["SgNode"]:
         raise ValueError(str(error).partition("\n")[0]) from None
 
 
-def _overlaps(node: "SgNode", added: list[int]) -> bool:
+def _overlaps(node: SgNode, added: list[int]) -> bool:
     place = node.range()
     index = bisect_left(added, place.start.line + 1)
     return index < len(added) and added[index] <= place.end.line + 1
 
 
-def _squeezed(node: "SgNode") -> str:
+def _squeezed(node: SgNode) -> str:
     return re.sub(r"""\s+|,(?=\s*[)\]}])""", "", node.text()).replace("'", '"')
 
 
-def _place(text: Text, language: str, node: "SgNode") -> tuple[str | None, str]:
+def _place(text: Text, language: str, node: SgNode) -> tuple[str | None, str]:
     line = node.range().start.line
     owner = owner_of(text, language, line + 1)
     return owner.name if owner else None, text.lines[line].strip()

@@ -17,7 +17,7 @@ def session_of(key: str, conduct: Conduct) -> Session | None:
         counts = {name: getattr(conduct, name) for name in COUNTS} | {"files": len(conduct.written)}
         at = datetime.fromtimestamp(int(conduct.at), UTC)
         session = msgspec.convert({"id": key, "at": at, "rules": rules, **counts}, Session)
-    except (ValueError, TypeError, AttributeError, OverflowError, msgspec.ValidationError):
+    except ValueError, TypeError, AttributeError, OverflowError, msgspec.ValidationError:
         return None
     return session if rules or any(counts.values()) else None
 

@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 from soma_action.rules import functions, regexes, syntax
 from soma_action.rules.edits import MAX_FILE_BYTES, Edit
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from soma_action.model.rules import RuleCheck
     from soma_action.rules.handbook import PlainCheck
 
-CodeCheck: TypeAlias = "RuleCheck | PlainCheck"
+type CodeCheck = RuleCheck | PlainCheck
 Obstacles = list[tuple[str | None, str]]
 """Why something could not be checked, each with its path if it has one."""
 

@@ -75,7 +75,7 @@ class Desk:
         try:
             with open(f"{self.folder}/sessions/{key}.json", "rb") as file:
                 return Conduct(**json.load(file))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return Conduct()
 
     @contextmanager

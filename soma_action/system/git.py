@@ -25,12 +25,12 @@ class GitError(UserError):
 class Git:
     """Git in one folder, with `environment` added to ours."""
 
-    def __init__(self, folder: "Path | str", environment: Mapping[str, str] | None = None) -> None:
+    def __init__(self, folder: Path | str, environment: Mapping[str, str] | None = None) -> None:
         self._folder = folder
         self._environment = {**os.environ, **_ENVIRONMENT, **(environment or {})}
 
     @cached_property
-    def folder(self) -> "Path":
+    def folder(self) -> Path:
         from pathlib import Path  # a hook has no time for it
 
         return Path(self._folder)

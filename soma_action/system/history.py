@@ -46,7 +46,7 @@ def stored_secrets(git: Git) -> list[str]:
         if len(words := line.split()) > 2:
             try:
                 found.append(base64.b64decode(words[-1], validate=True).decode().rpartition(":")[2])
-            except (binascii.Error, UnicodeError):
+            except binascii.Error, UnicodeError:
                 found.append(words[-1])
     return found
 

@@ -16,7 +16,7 @@ def cache_folder(name: str) -> Path:
 def load(key: str) -> bytes:
     try:
         return zlib.decompress((cache_folder("results") / key).read_bytes())
-    except (OSError, zlib.error):
+    except OSError, zlib.error:
         return b""
 
 

@@ -31,6 +31,6 @@ def syntax_errors(python: Path, sources: list[Source]) -> list[tuple[int, str] |
     try:
         done = subprocess.run(command, input=texts, capture_output=True, text=True, errors="replace", check=True)
         return [tuple(error) if error else None for error in json.loads(done.stdout)]
-    except (OSError, ValueError, subprocess.CalledProcessError):
+    except OSError, ValueError, subprocess.CalledProcessError:
         remedy = "Give the project's interpreter, 3.9 or later, with `--python PATH`."
         raise UserError(f"{python} does not work as a Python interpreter.", remedy) from None

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from soma_action.verifiers.reach import Reach
 
 
-def _no_record() -> "Record":
+def _no_record() -> Record:
     from soma_action.rules.record import Record
 
     return Record()
@@ -35,11 +35,11 @@ class Job:
     """The path of the workflow that ran Soma, if that is known."""
     has_work_tree: bool = True
     """False in the bot, which has only git's objects and runs nothing."""
-    record: Callable[[], "Record"] = _no_record
+    record: Callable[[], Record] = _no_record
     """What the ledger says of the rules."""
     python: Path | None = None
     """The project's interpreter. None when the project has none and `--skip tests` forbids building one."""
-    suite: "Runner | None" = None
+    suite: Runner | None = None
     """None when no test is to run."""
     jobs: int = 1
     shard: Shard | None = None
@@ -49,7 +49,7 @@ class Job:
     """Of the checks that have finished, in the table's order."""
 
     @cached_property
-    def reach(self) -> "Reach":
+    def reach(self) -> Reach:
         """What the tests ran of the changed logic. This waits for them."""
         from soma_action.verifiers.reach import Reach
 

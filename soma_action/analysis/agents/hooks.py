@@ -51,7 +51,7 @@ def event_of(agent: str, data: bytes, folder: str) -> Event | None:
     try:
         said = json.loads(data)
         name = said["hook_event_name"]
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         problem = "The input is not a JSON object with a `hook_event_name`."
         raise UserError(problem, f"`soma hook` is for an agent to call. Run `soma install {agent}`.") from None
     if not (kind := _EVENTS[agent].get(name)):

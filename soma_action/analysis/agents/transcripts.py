@@ -41,7 +41,7 @@ class Transcript:
     def read(self, line: str) -> None:
         try:
             self._record(json.loads(line))
-        except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError, UserError):
+        except ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError, UserError:
             self.unreadable += 1
 
     def _record(self, record: Json) -> None:

@@ -70,7 +70,7 @@ class Draft:
         for text in filter(None, map(str.strip, texts)):
             try:
                 parsed = Requirement(text)
-            except (InvalidRequirement, RecursionError):
+            except InvalidRequirement, RecursionError:
                 if scope != "dev":
                     self.problem(path, f"`{text[:80]}` is not a valid requirement")
                 continue

@@ -21,7 +21,7 @@ class Table:
     def get(self, key: str) -> object:
         return self.data.get(key)
 
-    def table(self, *keys: str) -> "Table":
+    def table(self, *keys: str) -> Table:
         return Table(self.get(keys[0])).table(*keys[1:]) if keys else self
 
     def text(self, key: str) -> str | None:
@@ -36,5 +36,5 @@ class Table:
     def strings(self, key: str) -> list[str]:
         return [item for item in self.items(key) if isinstance(item, str)]
 
-    def tables(self, key: str) -> list["Table"]:
+    def tables(self, key: str) -> list[Table]:
         return [Table(item) for item in self.items(key) if isinstance(item, dict)]

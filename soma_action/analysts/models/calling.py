@@ -34,7 +34,7 @@ def ask(setup: Setup, role: Role, text: str) -> bytes:
     except ImportError as error:
         problem = f"The package `{setup.api}` is not installed."
         raise failures.ModelFailure(problem, "Install Soma with its extra `models`.", str(error)) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         raise failures.foreign() from None
     except Exception as error:  # the SDKs do not wrap what breaks while the body is read
         is_slow = type(error).__name__ == "ReadTimeout"

@@ -93,7 +93,7 @@ def _entries(files: set[Path]) -> Iterator[Any]:
             listed = json.loads(file.read_bytes())
             if not all(each.get("severity", "low") in get_args(Severity) for each in listed):
                 raise ValueError
-        except (OSError, ValueError, TypeError, AttributeError):
+        except OSError, ValueError, TypeError, AttributeError:
             raise UserError(f"The answer in {file} is damaged.", "Delete that file, and submit it again.") from None
         found |= {json.dumps(each, sort_keys=True): each for each in listed}
     return iter(found.values())

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from anyio.abc import Process
@@ -14,12 +14,11 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 
-T = TypeVar("T")
 _HEARTBEAT, _TO_CLEAN_UP = 5, 10
 _LONGEST_LINE = 1 << 30
 
 
-async def in_thread(folder: Path, use_case: Callable[[Path], T]) -> T:
+async def in_thread[T](folder: Path, use_case: Callable[[Path], T]) -> T:
     """`use_case` is given the repository's root."""
 
     def call() -> T:
@@ -46,7 +45,7 @@ async def in_worker(folder: Path, context: Context, job: str, **arguments: Any) 
     try:
         await process.stdin.send(json.dumps({"job": job, "arguments": arguments}).encode() + b"\n")
         return await _outcome(process, context)
-    except (anyio.IncompleteRead, anyio.BrokenResourceError):
+    except anyio.IncompleteRead, anyio.BrokenResourceError:
         raise ToolError("Soma's worker ended without an answer.\nSee the server's log, and try again.") from None
     finally:
         with anyio.CancelScope(shield=True):

@@ -90,8 +90,8 @@ def _add_proposals(server: MCPServer[Any], folder: Path) -> None:
 def _add_votes(server: MCPServer[Any], connection: Connection) -> None:
     """A `Resolve` parameter is filled by the SDK and never from the arguments. It ties an answer to its question."""
 
-    async def prepare(choice: "Choice", pull: int | None, **about: Any) -> "Ballot":
-        def use_case(root: Path) -> "Ballot":
+    async def prepare(choice: Choice, pull: int | None, **about: Any) -> Ballot:
+        def use_case(root: Path) -> Ballot:
             from soma_action.app.agent.voting import Ballot
 
             return Ballot(root, choice, pull, **about)
@@ -104,7 +104,7 @@ def _add_votes(server: MCPServer[Any], connection: Connection) -> None:
     async def veto(pull: int | None, head: str | None, reason: str) -> Any:
         return await prepare("veto", pull, head=head, ids=(), reason=reason)
 
-    def ask(context: Context, ballot: "Ballot") -> Elicit[Confirmation]:
+    def ask(context: Context, ballot: Ballot) -> Elicit[Confirmation]:
         forms = context.client_capabilities.elicitation if context.client_capabilities else None
         if forms is None or (forms.form is None and forms.url is not None):
             raise ToolError(f"Nothing was posted: this client cannot ask a person to confirm.\n{ballot.by_hand()}")
@@ -117,7 +117,7 @@ def _add_votes(server: MCPServer[Any], connection: Connection) -> None:
     async def ask_to_veto(context: Context, ballot: Annotated[Any, Resolve(veto)]) -> Elicit[Confirmation]:
         return ask(context, ballot)
 
-    async def cast(ballot: "Ballot", answer: ElicitationResult[Confirmation]) -> str:
+    async def cast(ballot: Ballot, answer: ElicitationResult[Confirmation]) -> str:
         if not (isinstance(answer, AcceptedElicitation) and answer.data.confirm):
             raise ToolError(f"Nothing was posted: the person did not confirm.\n{ballot.by_hand()}")
         return await in_thread(connection.folder, lambda _: ballot.cast())

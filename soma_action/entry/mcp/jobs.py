@@ -27,7 +27,7 @@ def _replay(progress: Progress, id: str, options: dict[str, Any]) -> str:
     return replay(id, _options(options), progress)[0]
 
 
-def _view(progress: Progress, role: "Role", options: dict[str, Any]) -> object:
+def _view(progress: Progress, role: Role, options: dict[str, Any]) -> object:
     from soma_action.app.agent.answers import view
 
     return view(_options(options), progress, role)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from soma_action.model.diff import Diff, FileDiff, Line
 from soma_action.model.evidence import FileCoverage, Mutant
@@ -17,8 +17,6 @@ FILE_ROWS, PAGE_ROWS = 2_000, 20_000
 MOST_MUTANTS = 5_000
 _CONTEXT = 3
 _WORST_FIRST = ("survived", "uncovered", "skipped", "crashed", "timeout", "killed")
-
-Placed = TypeVar("Placed", Finding, Unmeasured, Mutant)
 
 
 class Row(NamedTuple):
@@ -123,7 +121,9 @@ def _around(indexes: Iterable[int], length: int) -> list[int]:
     return [n for index in indexes for n in range(max(index - _CONTEXT, 0), min(index + _CONTEXT + 1, length))]
 
 
-def _grouped(items: Iterable[Placed], by: str) -> defaultdict[object, list[Placed]]:
+def _grouped[Placed: (Finding, Unmeasured, Mutant)](
+    items: Iterable[Placed], by: str
+) -> defaultdict[object, list[Placed]]:
     groups: defaultdict[object, list[Placed]] = defaultdict(list)
     for item in items:
         groups[getattr(item, by)].append(item)

@@ -43,7 +43,7 @@ def is_sound(cell: Cell) -> bool:
     """Whether its file reads back as the same rule, and that passes its own examples."""
     try:
         read = parse_cell(path_of(cell), text_of(cell).encode())
-    except (CellError, UnicodeError):
+    except CellError, UnicodeError:
         return False
     return essence(read) == essence(cell) and not any(faults_of(read, ()))
 

@@ -95,7 +95,7 @@ def programs(command: str) -> list[Words]:
         return [("$PROGRAM",)]
 
 
-def tools_used(cell: "Cell") -> list[Words]:
+def tools_used(cell: Cell) -> list[Words]:
     commands = [each for gate in cell.gates for each in (*gate.command, *gate.after)]
     commands += [cell.check.run] if cell.check and cell.check.run else []
     return [*(tuple(each.split()) for each in cell.tools), *(words for each in commands for words in programs(each))]

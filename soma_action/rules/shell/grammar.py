@@ -25,7 +25,7 @@ class Node:
 
     __slots__ = ("children", "kind", "name", "redirects", "words")
 
-    def __init__(self, kind: str, children: "list[Node] | None" = None) -> None:
+    def __init__(self, kind: str, children: list[Node] | None = None) -> None:
         self.kind, self.children, self.name = kind, children or [], ""
         self.words: list[Word] = []
         self.redirects: list[Redirect] = []

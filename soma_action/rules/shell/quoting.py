@@ -44,7 +44,7 @@ class WordScanner:
         self.text, self.budget, self.at, self.is_broken = text, budget, 0, False
         budget.spend(0, len(text))
 
-    def script(self, is_inner: bool = False) -> "Node":
+    def script(self, is_inner: bool = False) -> Node:
         raise NotImplementedError
 
     def take(self, *choices: str) -> str:

@@ -79,7 +79,7 @@ def _is_complete(environment: Path, root: Path) -> bool:
     try:
         products: dict[str, int] = json.loads((environment / _STAMP).read_text())
         untouched = all((root / path).lstat().st_mtime_ns == modified for path, modified in products.items())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     return untouched and (environment / "bin" / "python").exists()
 

@@ -36,7 +36,7 @@ class Needs:
     def __bool__(self) -> bool:
         return bool(self.extras or self.groups or self.files or self.requirements)
 
-    def __or__(self, other: "Needs") -> "Needs":
+    def __or__(self, other: Needs) -> Needs:
         return Needs(**{name: mine | getattr(other, name) for name, mine in vars(self).items()})
 
 

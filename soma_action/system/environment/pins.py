@@ -42,7 +42,7 @@ def specifiers(constraint: str) -> str:
     try:
         clauses = [clause for found in _CLAUSE.finditer(constraint) for clause in _clauses(found[1] or "=", found[2])]
         return "" if "|" in constraint else str(SpecifierSet(",".join(clauses)))
-    except (InvalidSpecifier, InvalidVersion):
+    except InvalidSpecifier, InvalidVersion:
         return ""
 
 
@@ -76,7 +76,7 @@ def _locked(files: Draft) -> Iterator[tuple[str, Table]]:
     if files.has("Pipfile.lock"):
         try:
             pipenv = Table(json.loads(files.text(files.path("Pipfile.lock"))))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise UserError("Pipfile.lock is not valid JSON.", "Write it again with `pipenv lock`.") from None
         for section in (pipenv.table("default"), pipenv.table("develop")):
             yield from ((name, section.table(name)) for name in section)

@@ -21,7 +21,7 @@ from soma_action.system.environment.needs import TABLES, Needs, needs_of
 
 Command = tuple[str, ...]
 
-_SUPPORTED = ">=3.9,<3.15"
+_SUPPORTED = ">=3.9,<3.16"
 _LOCKS = ("uv.lock", "uv.toml", "pylock.toml")
 _BUILD_FILES = ("Cargo.toml", "Cargo.lock", "CMakeLists.txt", "meson.build", "hatch_build.py")
 

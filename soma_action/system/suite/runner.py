@@ -58,7 +58,7 @@ class Runner:
             self.close()
             raise
 
-    def begin(self, subjects: Sequence["Subject"], *, footprint: bool = False) -> None:
+    def begin(self, subjects: Sequence[Subject], *, footprint: bool = False) -> None:
         """Run the whole suite in the background, tracing the subjects."""
         self.subjects = subjects
         self._baseline = self._background.submit(self._run_baseline, footprint and bool(subjects))

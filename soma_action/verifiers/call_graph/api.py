@@ -155,7 +155,7 @@ def _public_binding(side: Side, path: str, name: str) -> Binding | None:
     """Return where a module binds a name, if users are meant to take it from there."""
     namespace, is_package = side.project.namespace(path), path.endswith("__init__.py")
     bindings = namespace.scope.bindings.get(name) or namespace.scope.bindings.get("*")
-    if name.startswith("_") or not bindings or namespace.is_type_parameter(bindings[0]):
+    if name.startswith("_") or not bindings:
         return None
     binding = bindings[0]
     contexts = [side.project.guards(path).of(each.statement) for each in bindings]

@@ -1,5 +1,6 @@
 """One side of the change, with the indexes that this check reads it through."""
 
+import re
 from functools import cache
 
 from soma_action.analysis.classes import Class
@@ -45,4 +46,16 @@ class Side:
             return False
         if role != "test" or is_named_as_test(name) or name.endswith("conftest.py"):
             return True
-        return bool(self.mentions.matching(stem(path), r"(?m)^[ \t]*(from|import) .*\b{}\b"))
+        return bool(self.mentions.matching(stem(path), r"(?m)^[ \t]*(lazy )?(from|import) .*\b{}\b"))
+
+    def needs_python(self, minor: int, path: str) -> bool:
+        """Whether the project says that a file runs on no Python older than this."""
+        from packaging.specifiers import SpecifierSet
+
+        from soma_action.analysis.manifests import Manifests
+
+        manifests = Manifests(self.snapshot).enclosing(path)
+        if required := next((each.requires_python for each in manifests if each.requires_python), None):
+            return not any(SpecifierSet(required).filter(f"3.{older}.99" for older in range(minor)))
+        pinned = self.snapshot.read(".python-version") if ".python-version" in self.snapshot.paths else b""
+        return bool((found := re.match(rb"\D*3\.(\d+)", pinned)) and int(found[1]) >= minor)

@@ -13,7 +13,8 @@ from soma_action.verifiers.call_graph.side import Side
 _SUPPLIED = {
     *dir(builtins),
     *MODULE_ATTRIBUTES,
-    *("PythonFinalizationError", "__annotate__", "__static_attributes__", "__firstlineno__"),  # by newer Pythons
+    *("__annotate__", "__static_attributes__", "__firstlineno__"),
+    *("frozendict", "sentinel", "ImportCycleError", "__lazy_import__"),  # by Python 3.15
     *("WindowsError", "__qualname__", "get_ipython", "__IPYTHON__"),
 } - {"_"}
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
@@ -57,7 +58,7 @@ def _may_be_bound(side: Side, scope: Scope, use: ast.Name, statement: ast.AST) -
     bindings = owner.bindings.get(use.id, [])
     if any(_reaches(each, scope, use, statement) for each in bindings):
         return True
-    if use.id in namespace.rebound or any(map(namespace.is_type_parameter, bindings)):
+    if use.id in namespace.rebound:
         return True
     if scope.is_class and scope.parent and bindings:  # A class body falls back on what is round it.
         return use.id in _SUPPLIED or _may_be_bound(side, scope.parent, use, statement)

@@ -90,7 +90,7 @@ def _holds(marker: str, target: Target, micro: int, machine: str) -> bool:
     }
     try:
         return "extra" in marker or Marker(marker).evaluate(environment)
-    except (UndefinedComparison, UndefinedEnvironmentName):
+    except UndefinedComparison, UndefinedEnvironmentName:
         return True
 
 

@@ -12,6 +12,7 @@ from soma_action.verifiers.imports.side import NEWEST_PYTHON, Side
 from soma_action.verifiers.imports.uses import Use, imports_in
 
 _MAY_IMPORT = re.compile(rb"\n(?:import |from |try:|with |if (?!__name__))")
+_LAZY_SINCE = 15
 _DEFINITION = re.compile(rb"\n(?:def |class |async def |@)")
 
 
@@ -25,13 +26,14 @@ class Loading:
 
     @staticmethod
     @lru_cache(maxsize=2)
-    def of(side: Side) -> "Loading":
+    def of(side: Side) -> Loading:
         return Loading(side)
 
     def _steps(self, path: str) -> list[tuple[Use, list[str]]]:
         """Return a file's import-time imports of the project, in order, each with the files that it loads."""
-        tree = _head(self.side.snapshot.source(path))
+        tree = _head(source := self.side.snapshot.source(path))
         uses = [use for use in imports_in(path, tree, Guards(tree)) if runs_at_import(self.side, use)]
+        uses = [use for use in uses if not _is_lazy(self.side, source, use)] if b"lazy" in source.data else uses
         loads = [[module.path for module in self.side.loaded(use) if module.kind == "source"] for use in uses]
         return [(use, files) for use, files in zip(uses, loads, strict=True) if files]
 
@@ -66,6 +68,13 @@ def runs_at_import(side: Side, use: Use) -> bool:
         return True
     facts = Target((3, max(side.admitted(use.path) or [NEWEST_PYTHON])), "linux", "posix", "cpython").facts()[0]
     return all(use.guards.value(each, {**facts, "__name__": "imported"}) is True for each in context.conditions)
+
+
+def _is_lazy(side: Side, source: Source, use: Use) -> bool:
+    """A Python before 3.15 takes no notice of `__lazy_modules__`."""
+    is_listed = re.search(rf"""(?m)^__lazy_modules__ *[:=][^\])}}]*\b{re.escape(use.module)}["']""", source.text)
+    is_heeded = bool(is_listed) and min(side.admitted(use.path) or [NEWEST_PYTHON]) >= _LAZY_SINCE
+    return is_heeded or source.lines[use.line - 1].lstrip().startswith("lazy ")
 
 
 def loaded_with_package(side: Side, path: str) -> bool:

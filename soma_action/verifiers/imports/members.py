@@ -70,7 +70,7 @@ def is_planted(snapshot: Snapshot, name: str) -> bool:
             if owner == b"]" and b"modules[" in data:
                 return True
             if owner != b"]" and re.search(
-                rb"(?m)^\s*(import|from) .*\b%b\b|^\s+%b,$|%b = .*(modules|import)" % ((owner,) * 3), data
+                rb"(?m)^\s*(lazy )?(import|from) .*\b%b\b|^\s+%b,$|%b = .*(modules|import)" % ((owner,) * 3), data
             ):
                 return True
     return False

@@ -17,7 +17,7 @@ from soma_action.analysis.snapshot import Snapshot
 from soma_action.system.inventory import Inventory
 from soma_action.verifiers.imports.uses import Use, attributes_in, imports_in
 
-NEWEST_PYTHON = 14
+NEWEST_PYTHON = 15
 """An open range such as `>=3.9` is taken to end here."""
 
 _SCRIPT_FOLDERS = {"scripts", "script", "tools", "bin", "ci", "dev", "devtools", "tasks", "notebooks", "misc"}

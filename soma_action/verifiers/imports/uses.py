@@ -31,7 +31,7 @@ class Use(Struct, eq=False, kw_only=True, dict=True):
     """How many of an attribute's `names` its import statement has answered for."""
     node: ast.AST = _NO_CODE
     guards: Guards = Guards(_NO_CODE)
-    tried: tuple["Use", ...] = ()
+    tried: tuple[Use, ...] = ()
     """In an `except` or `else` clause, the imports of its `try`."""
 
     @cached_property

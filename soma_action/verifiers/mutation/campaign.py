@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from soma_action.analysis.mutants.generate import EMPTIED, Candidate
 from soma_action.analysis.subjects import Logic
@@ -14,8 +13,6 @@ from soma_action.verifiers.mutation.observation import OUT_OF_TIME
 from soma_action.verifiers.mutation.score import caught_and_counted, is_decided, is_weak
 from soma_action.verifiers.mutation.selection import Selection
 from soma_action.verifiers.mutation.trials import Trials
-
-T = TypeVar("T")
 
 NOT_NEEDED = "it could not have changed the report"
 _ONLY_FAILING = "only failing tests run it"
@@ -135,7 +132,7 @@ class Campaign:
         is_hollow = first.operator == EMPTIED and self._survives(first)
         return logic.is_function and (is_hollow or is_weak(*self._score(logic), self._job.settings.mutation_threshold))
 
-    def _each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
+    def _each[T](self, work: Callable[[T], None], items: Iterable[T]) -> None:
         pool = ThreadPoolExecutor(self._job.jobs)
         try:
             list(pool.map(work, items))

@@ -26,7 +26,7 @@ class Thing:
     """A value of which nothing is known but its origins."""
 
     origins: set[str] = field(default_factory=set)
-    packed: "Thing | None" = None
+    packed: Thing | None = None
     """What it is the JSON, pickle or the like of."""
 
 
@@ -52,10 +52,10 @@ class Record(Thing):
     open: bool = False
     """It may have more keys."""
     saved: bool = False
-    owner: "Instance | None" = None
+    owner: Instance | None = None
     """The object whose `__dict__` it is."""
 
-    def copy(self) -> "Record":
+    def copy(self) -> Record:
         copy = Record(dict(self.entries), self.open, self.saved, origins=set(self.origins))
         copy.owner = None  # a copy of an object's `__dict__` is not that object's
         return copy

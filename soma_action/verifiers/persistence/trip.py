@@ -47,7 +47,7 @@ def follow(side: Side, pair: Pair) -> Trip | None:
         if pair.is_copy:
             return _copied(side, pair)
         return _pickled(side, pair) if pair.saver.name.startswith("__") else _plain(side, pair)
-    except (TooLong, RecursionError):
+    except TooLong, RecursionError:
         return None
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @lru_cache(maxsize=1)
-def prepare(job: Job) -> "Obligations | None":
+def prepare(job: Job) -> Obligations | None:
     if not job.plan.strip():
         return None
     from soma_action.analysts.obligations import obligations_of  # its patterns are slow to compile

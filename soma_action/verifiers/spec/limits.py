@@ -127,7 +127,7 @@ def _lines(job: Job) -> Iterator[tuple[Logic, int, int]]:
             yield from ((logic, first, at) for at in lines if subject.source.lines[at - 1].strip().encode() not in old)
 
 
-def _repeats(job: Job, value: float) -> dict[Logic, list["Candidate"]]:
+def _repeats(job: Job, value: float) -> dict[Logic, list[Candidate]]:
     """Make the mutants that move a limit in a regular expression, such as `{1,64}`, since no operator does."""
     from soma_action.analysis.mutants.edits import Edit
     from soma_action.analysis.mutants.generate import Candidate
@@ -143,7 +143,7 @@ def _repeats(job: Job, value: float) -> dict[Logic, list["Candidate"]]:
     return found
 
 
-def _named_bounds(words: str, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:
+def _named_bounds(words: str, candidates: list[Candidate]) -> dict[Logic, list[Candidate]]:
     """Return the mutants that move a comparison of two things, both of which the words name."""
     said, found = set(re.findall(r"\w+", f"{words} {words.lower()}")), dict[Logic, list["Candidate"]]()
     for each in (each for each in candidates if each.operator == "operator"):
@@ -159,13 +159,13 @@ def _named_bounds(words: str, candidates: list["Candidate"]) -> dict[Logic, list
     return found
 
 
-def _nearest(job: Job, limit: Limit, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:
+def _nearest(job: Job, limit: Limit, candidates: list[Candidate]) -> dict[Logic, list[Candidate]]:
     """A limit of 255 is also written `< 256`. Small numbers are too common to be taken so."""
     steps = (0, 1, -1) if limit.value >= _DISTINCTIVE and limit.value == int(limit.value) else (0,)
     return next(filter(None, (_boundaries(job, limit.value + step, candidates) for step in steps)), {})
 
 
-def _boundaries(job: Job, value: float, candidates: list["Candidate"]) -> dict[Logic, list["Candidate"]]:
+def _boundaries(job: Job, value: float, candidates: list[Candidate]) -> dict[Logic, list[Candidate]]:
     logics = list(dict.fromkeys(each.logic for each in candidates))
     names = {name: number for logic in logics for name, number in _names_for(value, logic.subject.source.tree)}
     compared: set[str] = set()
@@ -253,7 +253,7 @@ def _span(node: ast.expr) -> Span:
     return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
 
 
-def _place(mutant: "Candidate") -> tuple[int, int]:
+def _place(mutant: Candidate) -> tuple[int, int]:
     """Return where an edit starts, as the syntax tree counts."""
     before = mutant.source.lines[mutant.edit.first - 1]
     pairs = zip(before.encode(), "".join(mutant.edit.lines[:1]).encode(), strict=False)

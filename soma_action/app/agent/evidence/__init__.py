@@ -48,7 +48,7 @@ def _lately_sent(desk: Desk) -> dict[str, float]:
     """After a day only the ledger says what has arrived, since the bot may have refused or missed a comment."""
     try:
         sent = msgspec.json.decode(Path(desk.folder, _SENT).read_bytes(), type=dict[str, float])
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return {}
     return {digest: at for digest, at in sent.items() if time.time() - at < _PATIENCE_SECONDS}
 

@@ -25,7 +25,7 @@ class Gatekeeper:
     def __init__(self, handbook: Handbook, scene: Scene, conduct: Conduct, reply: Reply) -> None:
         self._handbook, self._scene, self._conduct, self._reply = handbook, scene, conduct, reply
 
-    def before(self, breaches: list["Breach"], session: str, subagent: str) -> None:
+    def before(self, breaches: list[Breach], session: str, subagent: str) -> None:
         scene, conduct, reply = self._scene, self._conduct, self._reply
         if not (scene.step.writes or scene.shell):
             for read in (each for each in scene.reads if os.path.isfile(f"{scene.desk.root}/{each.path}")):
@@ -48,7 +48,7 @@ class Gatekeeper:
         for path in (each for each in scene.written if os.path.isfile(f"{scene.desk.root}/{each}")):
             add(conduct.present, path)
 
-    def keep_advice(self, breaches: list["Breach"]) -> None:
+    def keep_advice(self, breaches: list[Breach]) -> None:
         """For an agent that hears advice only after a step. The words quote code, so only the rules are kept."""
         for write in self._scene.texts:
             self._conduct.untold.pop(write.path, None)
@@ -81,7 +81,7 @@ class Gatekeeper:
                 if is_vote(file.read(_MAX_POST_BYTES)):
                     yield "posts a `/soma` vote, which only a person may cast"
 
-    def _weigh(self, breaches: list["Breach"]) -> None:
+    def _weigh(self, breaches: list[Breach]) -> None:
         """A write that is let through by a suppression has not been mended."""
         for breach in breaches:
             self._note(breach.entry)

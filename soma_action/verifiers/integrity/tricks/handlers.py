@@ -37,7 +37,7 @@ def suspects(file: File) -> Iterator[Suspect]:
 
 
 def _suspect(
-    file: File, scope: Scope, node: ast.ExceptHandler | ast.With, what: str, weigh: "partial[Level | None]"
+    file: File, scope: Scope, node: ast.ExceptHandler | ast.With, what: str, weigh: partial[Level | None]
 ) -> Suspect:
     return Suspect(
         kind="hidden-errors",

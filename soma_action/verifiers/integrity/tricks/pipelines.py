@@ -115,7 +115,7 @@ def _yaml(text: str) -> Pipeline | None:
             text, getattr(yaml, "CSafeLoader", yaml.SafeLoader) if len(text) < 9999 else yaml.SafeLoader
         )
         gates = list(_walk(root, None, "shell: bash" in text or "runs-on" not in text, set())) if root else []
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return None
     events = _fields(root).get("on") if root else None
     return Pipeline(
@@ -123,7 +123,7 @@ def _yaml(text: str) -> Pipeline | None:
     )
 
 
-def _fields(node: "yaml.Node") -> "dict[str, yaml.Node]":
+def _fields(node: yaml.Node) -> dict[str, yaml.Node]:
     return (
         {str(key.value): value for key, value in node.value if isinstance(key.value, str)}
         if _is(node, "mapping")
@@ -131,15 +131,15 @@ def _fields(node: "yaml.Node") -> "dict[str, yaml.Node]":
     )
 
 
-def _scalars(node: "yaml.Node") -> "list[yaml.Node]":
+def _scalars(node: yaml.Node) -> list[yaml.Node]:
     return [each for each in (node.value if _is(node, "sequence") else [node]) if _is(each, "scalar")]
 
 
-def _is(node: "yaml.Node", kind: str) -> bool:
+def _is(node: yaml.Node, kind: str) -> bool:
     return getattr(node, "id", "") == kind
 
 
-def _walk(node: "yaml.Node", excuse: str | None, pipefail: bool, seen: set[int], options: str = "") -> Iterator[Gate]:
+def _walk(node: yaml.Node, excuse: str | None, pipefail: bool, seen: set[int], options: str = "") -> Iterator[Gate]:
     """Jobs and steps are alike in every dialect: a mapping, whose excuse holds for all that is inside it."""
     if id(node) in seen or _is(node, "scalar"):  # Aliases can loop, or multiply a document beyond any budget.
         return

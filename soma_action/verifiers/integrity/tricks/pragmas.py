@@ -70,6 +70,6 @@ def _unshared(file: File) -> list[tuple[int, str]]:
         for token in tokenize.generate_tokens(io.StringIO(file.text).readline) if lines else ():
             if token.type == tokenize.COMMENT and token.start[0] in lines:
                 found += [(token.start[0], re.sub(": ?", ": ", each.lower())) for each in _PRAGMA.findall(token.string)]
-    except (tokenize.TokenError, SyntaxError):
+    except tokenize.TokenError, SyntaxError:
         pass  # The tests check reports a file that does not parse.
     return found

@@ -18,7 +18,7 @@ def literal(node: ast.expr | None) -> Any:
     """Return the value of a literal, or UNKNOWN."""
     try:
         return UNKNOWN if node is None else ast.literal_eval(node)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return UNKNOWN
 
 

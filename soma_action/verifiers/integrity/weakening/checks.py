@@ -34,7 +34,7 @@ _USUAL_TOLERANCE = 1e-6
 class Check:
     test: ast.expr
 
-    def is_weaker_than(self, old: "Check") -> bool:
+    def is_weaker_than(self, old: Check) -> bool:
         return (
             _strength(self.test) < _strength(old.test)
             or _tolerance(self.test) > _tolerance(old.test)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from soma_action.analysis.mutants.edits import small_diff
 from soma_action.model.findings import Finding, Level, Unmeasured, handle
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from soma_action.verifiers.integrity.weakening.escapes import Escape
     from soma_action.verifiers.integrity.weakening.old_run import Regression
 
-T = TypeVar("T")
 _DETAIL_LINES = 25
 _OR_SAY_SO = "If this is meant, name the test in the pull request's description and say why."
 
@@ -35,7 +34,7 @@ def gone_with_their_code(job: Job, suspects: Iterable[Suspect]) -> Iterator[Find
 
 
 def regressions(
-    job: Job, level: Level, found: Iterable["Regression"], blamed: "dict[Regression, Blame]"
+    job: Job, level: Level, found: Iterable[Regression], blamed: dict[Regression, Blame]
 ) -> Iterator[Finding]:
     for group in _by_file(found, lambda each: each.suspect).values():
         first = min(group, key=lambda each: not each.suspect.is_loosened)
@@ -56,7 +55,7 @@ def regressions(
         )
 
 
-def escapes(job: Job, found: Iterable["Escape"]) -> Iterator[Finding]:
+def escapes(job: Job, found: Iterable[Escape]) -> Iterator[Finding]:
     for escape in found:
         suspect, mutant = escape.suspect, escape.mutant
         yield _finding(
@@ -123,7 +122,7 @@ def _others(suspects: list[Suspect]) -> str:
     return f" The same goes for {count(others, 'other test')} here." if others else ""
 
 
-def _by_file(items: Iterable[T], suspect_of: Callable[[T], Suspect]) -> dict[str, list[T]]:
+def _by_file[T](items: Iterable[T], suspect_of: Callable[[T], Suspect]) -> dict[str, list[T]]:
     groups: dict[str, list[T]] = {}
     for item in items:
         groups.setdefault(suspect_of(item).path, []).append(item)
