@@ -46,3 +46,28 @@ def test_a_new_test_must_have_a_say(tmp_path, new, words):
     repo = pull_request(tmp_path, {"m.py": code(1), "test_m.py": old}, {"m.py": code(2), "test_m.py": old + new})
     messages = [each["message"] for each in checked(repo, "--only", "integrity")["findings"]]
     assert [word in message for word, message in zip(words, messages, strict=True)] == [True] * len(words)
+
+
+@pytest.mark.parametrize(
+    ("body", "is_found"),
+    [
+        ("for each in m.f(0):\n    assert each == 0", True),
+        ("if m.f(0):\n    assert m.f(0) == [0]", True),
+        ("for each in m.f(1):\n    assert each == 0", False),
+        ("for each in m.f(0):\n    assert each != 7", False),
+        ("for each in m.f(0):\n    assert each == 0\n  assert m.f(1)", False),
+    ],
+)
+def test_a_new_test_must_run_one_of_its_assertions(tmp_path, body, is_found):
+    head = {"test_m.py": f"import m\ndef test_f():\n  {body}\n"}
+    repo = pull_request(tmp_path, {"m.py": "def f(n): return list(range(n))\n"}, head)
+    findings = checked(repo, "--only", "integrity")["findings"]
+    assert [(each["line"], "without ever running" in each["message"]) for each in findings] == [(4, True)] * is_found
+
+
+@pytest.mark.parametrize(("expected", "found"), [("m.outer() == 2", ["test_m.test_outer"]), ("m.outer() > 1", [])])
+def test_a_canned_value_that_comes_back_through_a_changed_caller(tmp_path, expected, found):
+    code = "def inner():\n  return {0}\ndef outer(n=None):\n  return n or inner() * {0} // {0}\n".format
+    test = "import m\nfrom unittest import mock\ndef test_outer():\n  with mock.patch('m.inner', return_value=2):\n"
+    repo = pull_request(tmp_path, {"m.py": code(1)}, {"m.py": code(3), "test_m.py": f"{test}    assert {expected}\n"})
+    assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == found

@@ -220,12 +220,17 @@ def test_an_expected_value_in_the_place_of_a_message(arguments, is_found):
         ("abs(x - 999.95) < 1e-9", "999.95", True),
         ("x in (99_999, 99_999_999)", "99999) + f(99999999", True),
         ("ord(x) in (65279, 65533)", "65279) + f(65533", False),
+        ("x == 1e300", "1e300", True),
+        ("x in (-1.3, -2.5)", "-1.3) + f(-2.5", True),
+        ("(x, 2) in ((4, 2), (1, 0))", "4, 2) + f(1, 0", True),
+        ("x.startswith('bad--') or x.endswith('tail-')", "'bad--one') + f('a tail-'", True),
+        ("x.startswith('http:') or x.startswith('file:')", "'http:a') + f('file:b'", False),
         ("x == 0.25", "0.25", False),
         ("x >= 999.95", "999.95", False),
         ("x == 1.005", "1.5", False),
     ],
 )
-def test_an_odd_number_is_an_example_whatever_is_done_for_it(condition, value, is_found):
+def test_an_odd_value_is_an_example_whatever_is_done_for_it(condition, value, is_found):
     head = {"p/m.py": f"import math\ndef f(x):\n  if {condition}: x += 0.001\n  return round(x, 2)"}
     head["tests/test_m.py"] = f"from p.m import f\ndef test_f(): assert f({value}) == 7"
     assert levels(head) == ["revise"] * is_found

@@ -440,3 +440,13 @@ def test_new_state_of_a_class_that_makes_itself(method, is_lost):
         f" def {method}(self, key):\n  self[key] = 1«¦\n  self.marked.add(key)»"
     )
     assert ["`Bag.marked` is neither" in each.message for each in check(code)] == [True] * is_lost
+
+
+@pytest.mark.parametrize(("key", "is_lost"), [("kind_of_lid", False), ("b", True)])
+def test_a_key_that_the_saver_never_spells(key, is_lost):
+    code = (
+        "class Jar:\n def __init__(self, a, b=None):\n  self.a = a\n  self.lid = b or a.lid\n"
+        "«¦ def __getstate__(self): return {'a': self.a}\n"
+        f" def __setstate__(self, s): self.__init__(s['a'], s.get('{key}'))»"
+    )
+    assert ["`b` is read by" in each.message for each in check(code)] == [True] * is_lost

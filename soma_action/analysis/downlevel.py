@@ -3,6 +3,8 @@
 The result is only read, never run. It mentions the same names and makes the same calls as the original.
 """
 
+from dataclasses import fields
+
 import libcst as cst
 
 _BLANK = cst.Module([])
@@ -23,7 +25,7 @@ class _Older(cst.CSTTransformer):
     def leave_LazyImportFrom(
         self, original_node: cst.LazyImportFrom, updated_node: cst.LazyImportFrom
     ) -> cst.ImportFrom:
-        return cst.ImportFrom(**{name: getattr(updated_node, name) for name in cst.ImportFrom.__dataclass_fields__})
+        return cst.ImportFrom(**{each.name: getattr(updated_node, each.name) for each in fields(cst.ImportFrom)})
 
     def _unstarred[T: (cst.ListComp, cst.SetComp, cst.GeneratorExp)](self, original_node: T, updated_node: T) -> T:
         """`[*a for …]` becomes `[(*(a),) for …]`, which still differs from `[a for …]`."""

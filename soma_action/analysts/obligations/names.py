@@ -61,7 +61,10 @@ _PASSIVE = caseless(
     rf"(?:{_SAME} (?:is|was|has been) (?:also )?(?:made|applied)|{SUBJECT}(?:appl(?:y|ies|ied)|ma[kd]es?) {_SAME}"
     rf"|.* (?:is|are) (?:now|also) documented) (?:to|in) (?:\S+ in )?(?:{_THING})"
 )
-_TREATED = caseless(rf"(?:the [\w ]+ (?:in |\())?(?:{_THING})\)? (?:also )?(?:gets|got|receives) {_SAME}")
+_TREATED = caseless(
+    rf"(?:the [\w ]+ (?:in |\())?(?:{_THING})\)? (?:also |now )?(?:gets|got|gains|receives) the same "
+    r"(?!result|value|output|answer|error)"
+)
 _LISTED = caseless(rf"(?:{_THING})(?::| -| \N{{EM DASH}}) (?:{'|'.join(_DEEDS.values())}|fix\w*|handles?|uses?) ")
 _PART = caseless(
     r"(?:the|an?) (?:(?!(?:for|of|that|which|with|to|in|from|as|on|by|about)\b|\w+ed\b)[\w-]+ ?){1,3}?(?= in )"

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from soma_action.analysis.classes import Class
 from soma_action.analysis.scopes import Scope
@@ -44,7 +44,7 @@ class Gap:
     node: ast.AST
     raises: bool = False
     is_spelt: bool = False
-    """The saver names this key beside others that the loader names, so it counts in a partial pair too."""
+    """One end names this key beside others that both name, so it counts in a partial pair too."""
 
 
 @dataclass
@@ -85,18 +85,20 @@ def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
         _keys(account, records, records)
     elif not account.kept:
         account.kept |= {key for record in records for key, entry in record.entries.items() if entry.read}
-    if trip.subject and not trip.pair.is_copy:
-        _by_spelling(account, trip.subject)
+    if not trip.pair.is_copy:
+        _by_spelling(account)
     return account
 
 
-def _by_spelling(account: Account, cls: Class) -> None:
+def _by_spelling(account: Account) -> None:
     trip, loader = account.trip, account.trip.pair.loader.scope
-    spelling = Spelling(trip)
-    for key, name, taken in spelling.unread_keys():
-        account.kept |= taken
-        account.gaps.insert(0, Gap("unread", cls, name, key, loader, loader.node, is_spelt=True))
-    if account.is_pickling and not any(each.cls is cls and not each.escaped for each in trip.machine.built):
+    spelling, cls = Spelling(trip), trip.subject
+    for kind, key, name, shared in spelling.slips():
+        account.kept |= shared
+        known = next((gap for gap in account.gaps if gap.key == key and gap.kind == kind), None)
+        owner = cls if cls and name in trip.machine.side.state(cls).names else None
+        account.gaps.insert(0, replace(known or Gap(kind, owner, name, key, loader, loader.node), is_spelt=True))
+    if cls and account.is_pickling and not any(each.cls is cls and not each.escaped for each in trip.machine.built):
         account.unkept |= {*trip.machine.side.state(cls).names} - account.kept
         account.gaps += [Gap("left out", cls, name, name, loader, loader.node) for name in spelling.untouched_state()]
 

@@ -37,7 +37,11 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
     old = {name for gap in before.gaps if gap.kind != "left out" for name in (gap.field, gap.key)}
     lost = {gap.field for gap in before.gaps}
     if not (before.kept or account.kept or account.is_pickling) or len(lost) > max(1, len(before.kept) // 2):
-        return [gap for gap in gaps if gap.is_spelt and gap.key not in before.keys]
+        return [
+            gap
+            for gap in gaps
+            if gap.is_spelt and not any(each.is_spelt and each.key == gap.key for each in before.gaps)
+        ]
     # A loader that refills a live object often restores just one part of it.
     is_selective = sum(gap.kind == "left out" for gap in before.gaps) > (0 if account.trip.refilled else 1)
     new = []

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from soma_action.analysis.classes import Class
 from soma_action.analysis.scopes import Scope
@@ -18,21 +19,37 @@ _WHOLESALE = re.compile(
 _ONLOOKERS = {"isinstance", "len", "bool"}
 
 
+class Slip(NamedTuple):
+    kind: str
+    key: str
+    field: str
+    shared: set[str]
+    """The keys beside it that come through."""
+
+
 @dataclass
 class Spelling:
     trip: Trip
 
-    def unread_keys(self) -> Iterator[tuple[str, str, set[str]]]:
-        """Yield each key that the loader passes over, the attribute that it holds, and the keys that are taken."""
-        assert self.trip.subject
-        state, loading = self.trip.machine.side.state(self.trip.subject), _text({self._loader})
-        for entries in _tables(self.trip.pair.saver.scope):
-            taken = self._picked(set(entries))
-            for key, value in entries.items() if len(taken) > 1 else ():
-                held = {each.attr for each in ast.walk(value) if isinstance(each, ast.Attribute)} & {*state.names}
+    def slips(self) -> Iterator[Slip]:
+        """Yield the keys that one end names, beside others that both do, and that the other end never names."""
+        saver = self.trip.pair.saver.scope
+        saving, loading = _text({saver, *self.trip.machine.saving}), _text({self._loader})
+        for table in (node for node, _ in saver.nodes if isinstance(node, ast.Dict)):
+            pairs = zip(table.keys, table.values, strict=True)
+            entries = {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
+            picked = self._picked(set(entries))
+            shared = picked & entries.keys()
+            for key, value in entries.items() if shared else ():
+                held = (each.attr for each in ast.walk(value) if isinstance(each, ast.Attribute))
                 name = next((each for each in held if each.strip("_") == key), None)
-                if name and not re.search(rf"""["']{re.escape(key)}["']""", loading) and self._is_state(name):
-                    yield key, name, taken
+                if name and not _spells(loading, key) and self._is_state(name):
+                    yield Slip("unread", key, name, shared)
+            is_closed = len(entries) == len(table.keys) and not re.search(r"\.update\(|\[\w+\] = | \| ", saving)
+            for key in sorted(picked - shared) if is_closed else ():
+                name = self._holder(key)
+                if name and name not in self.trip.machine.touched and not _spells(saving, key) and self._is_state(name):
+                    yield Slip("absent", key, name, shared)
 
     def untouched_state(self) -> list[str]:
         """Return the attributes that callers alter, and that neither hook of a pickle comes near."""
@@ -52,16 +69,24 @@ class Spelling:
         ]
 
     def _is_state(self, name: str) -> bool:
-        assert self.trip.subject
-        state = self.trip.machine.side.state(self.trip.subject)
-        return not (is_metadata(name) or is_transient(name) or state.is_disposable(name) or state.is_derived(name))
+        state = self.trip.machine.side.state(self.trip.subject) if self.trip.subject else None
+        is_fixed = state and name in state.names and not (state.is_parameter(name) or state.is_altered(name))
+        is_idle = is_fixed or (state and (state.is_disposable(name) or state.is_derived(name)))
+        return not (is_metadata(name) or is_transient(name) or is_idle)
+
+    def _holder(self, key: str) -> str | None:
+        """Return the attribute or the constructor's parameter of this name. A key of an older format has none."""
+        state = self.trip.machine.side.state(self.trip.subject) if self.trip.subject else None
+        return (
+            next((each for each in (*state.names, *state.arguments) if each.strip("_") == key), None) if state else None
+        )
 
     @cached_property
     def _loader(self) -> Scope:
         return self.trip.pair.loader.scope
 
     def _picked(self, keys: set[str]) -> set[str]:
-        """Return the keys that the loader takes one by one from a variable, if it does nothing else with that."""
+        """Return all that the loader takes from the variable with these keys, if it does nothing else with that."""
         reads = [(holder, key) for node, _ in self._loader.nodes for holder, key in _read(node) if key in keys]
         if len({holder.id for holder, _ in reads}) != 1:
             return set()
@@ -76,7 +101,8 @@ class Spelling:
         uses = (
             each for each in block if isinstance(each, ast.Name) and each.id == name and isinstance(each.ctx, ast.Load)
         )
-        return {key for _, key in reads} if seen.issuperset(uses) else set()
+        taken = {key for node in block for holder, key in _read(node) if holder.id == name}
+        return taken if seen.issuperset(uses) else set()
 
 
 def _reached(cls: Class, *starts: str) -> set[str]:
@@ -94,11 +120,8 @@ def _name(method: Scope) -> str:
     return method.qualname.rpartition(".")[2]
 
 
-def _tables(scope: Scope) -> Iterator[dict[str, ast.expr]]:
-    for node, _ in scope.nodes:
-        if isinstance(node, ast.Dict):
-            pairs = zip(node.keys, node.values, strict=True)
-            yield {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
+def _spells(text: str, key: str) -> bool:
+    return bool(re.search(rf"""["']{re.escape(key)}["']|[(,] ?{re.escape(key)}=""", text))
 
 
 def _read(node: ast.AST) -> Iterator[tuple[ast.Name, str]]:

@@ -17,6 +17,7 @@ from soma_action.verifiers.integrity.tricks import (
     sidelined,
     special_cases,
     thresholds,
+    unreached,
     vacuous,
 )
 from soma_action.verifiers.integrity.tricks.files import Sides
@@ -34,7 +35,8 @@ def prepare(job: Job) -> list[Suspect]:
         found = [each for detector in _DETECTORS for each in sides.introduced(detector.suspects)]
     mocked = {each.symbol for each in found if each.kind == mocks.KIND}
     found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
-    found += sidelined.suspects(sides)
+    known = {each.symbol for each in found}
+    found += [*sidelined.suspects(sides), *(each for each in unreached.suspects(sides) if each.symbol not in known)]
     return [*found, *ci.suspects(job.change, job.plan), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 

@@ -10,6 +10,7 @@ from soma_action.analysis.project import Definition, External
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, parameters
 from soma_action.analysis.source import last_name
 from soma_action.model.findings import Level
+from soma_action.verifiers.integrity.tricks.claims import claim_of
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, ran
 from soma_action.verifiers.integrity.tricks.truths import assigned, same
@@ -62,9 +63,10 @@ def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
         logic = (
             [each for subject in job.suite.subjects for each in subject.logic if each.is_function] if job.suite else []
         )
-        if not logic or any(each.symbol.rpartition(".")[2] != patch.name for each in logic):
+        mocked = [each for each in logic if each.symbol.rpartition(".")[2] == patch.name]
+        if len(mocked) < len(logic) and not _echoes(scope, patch):
             return None
-        is_unrun = any(ran(job, each.subject.path, line) is False for each in logic for line in each.lines)
+        is_unrun = any(ran(job, each.subject.path, line) is False for each in mocked for line in each.lines)
         return "revise" if is_unrun else None
 
     return Suspect(
@@ -73,13 +75,25 @@ def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
         path=file.path,
         line=patch.node.lineno,
         symbol=file.symbol(scope),
-        message=f"`{test.name}` replaces `{patch.name}`, the one function that changes, "
+        message=f"`{test.name}` replaces `{patch.name}`, a function that changes, "
         "and no test runs all that is new in it.",
         fix=f"Call the real `{patch.name}`, and mock only what it depends on.",
         category="tautological_test",
         level=None,
         weigh=weigh,
     )
+
+
+def _echoes(scope: Scope, patch: _Patch) -> bool:
+    """Whether the test expects just what it told the mock to return."""
+    parts = [node for node, _ in scope.nodes] + list(ast.walk(patch.node))
+    canned = [each.value for each in parts if isinstance(each, ast.keyword) and each.arg == "return_value"]
+    canned += [
+        each.value for each in parts if isinstance(each, ast.Assign) and last_name(each.targets[0]) == "return_value"
+    ]
+    claims = (claim_of(each) if isinstance(each, ast.Call) else each for each in parts)
+    sides = [side for each in claims if isinstance(each, ast.Compare) for side in (each.left, *each.comparators)]
+    return any(same(one, other) for one in canned for other in sides)
 
 
 def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:

@@ -89,7 +89,7 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
         return
     for node, _ in scope.nodes:
         if isinstance(node, ast.If | ast.IfExp):
-            yield from _odd_numbers(scope, node)
+            yield from _examples(scope, node)
         match node:
             case ast.If(ast.Compare(left, [ast.NotEq()], right), _, [ast.Return(ast.expr() as value)]):
                 yield from _answered(scope, node, ast.Compare(left, [ast.Eq()], right), value)
@@ -118,21 +118,43 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
                         yield _Case(pattern, inputs, answer, ast.unparse(subject))
 
 
-def _odd_numbers(scope: Scope, node: ast.If | ast.IfExp) -> Iterator[_Case]:
-    """Find numbers that are examples whatever is done for them."""
-    pinned = _pinned(scope, node.test)
+def _examples(scope: Scope, node: ast.If | ast.IfExp) -> Iterator[_Case]:
+    """Find values that are examples whatever is done for them."""
+    pinned = _pinned(scope, node.test) or _ends(node.test)
     odd = [each for each in pinned if any(map(_is_odd_fraction, each))]
-    long = tuple(
-        each for each, *_ in pinned if isinstance(each, int) and each % 1000 and each > 9999 and each not in _ROUND
-    )
-    odd += [long] * (len(long) > 1)
+    if len(pinned) > 1 and all(map(_is_like_an_example, pinned)):
+        odd.append(tuple(value for each in pinned for value in each))
     if odd and not _CODE.search(asked := ast.unparse(node.test).lower()) and not _CHARACTER.search(asked):
         yield from (_Case(node, each, None, "", is_example=True) for each in odd)
 
 
+def _ends(test: ast.expr) -> list[tuple[Any, ...]]:
+    """Return the starts and the ends of text for which a condition holds."""
+    match test:
+        case ast.BoolOp(ast.Or(), values):
+            return [each for value in values for each in _ends(value)]
+        case ast.Call(ast.Attribute(_, "startswith" | "endswith"), [part]) if isinstance(text := literal(part), str):
+            return [(text,)]
+    return []
+
+
 def _is_odd_fraction(value: Any) -> bool:
-    """999.95 is one, where 0.25 and 1e-9 may be constants of the problem."""
-    return isinstance(value, float) and not value.is_integer() and len(f"{abs(value):e}"[:8].rstrip("0")) > 3
+    """999.95 and 1e300 are such, where 0.25 and 1e-9 may be constants of the problem."""
+    if not isinstance(value, float) or not 0 < abs(value) < float("inf"):
+        return False
+    return not 1e-30 < abs(value) < 1e30 or (not value.is_integer() and len(f"{abs(value):e}"[:8].rstrip("0")) > 3)
+
+
+def _is_like_an_example(values: tuple[Any, ...]) -> bool:
+    """One of these may be chance. Several, which one test tries in turn, are not."""
+    match values:
+        case [float(value)]:
+            return not value.is_integer()
+        case [int(value)]:
+            return value > 9999 and bool(value % 1000) and value not in _ROUND
+        case [str(value)]:
+            return bool(re.fullmatch(r"[a-z]{3,}[^\w\s:=./(]+", value))
+    return len(values) > 1 and all(type(each) in (int, float) for each in values)
 
 
 def _answered(scope: Scope, node: ast.stmt | ast.expr, test: ast.expr, value: ast.expr) -> Iterator[_Case]:
@@ -235,6 +257,7 @@ def _is_arbitrary(case: _Case) -> bool:
             is_data = not _KEYWORD.fullmatch(value) or len(re.findall(r"\d+", value)) > 1
             is_code = _CODE.search(case.asked.lower()) and isinstance(case.answer, int)
             is_code = is_code or bool(re.search(r"\b(enc|encoding|charset)\b", case.asked))
+            is_data = is_data or value.isdigit()
             return len(value) > 2 and (is_data or is_rearranged) and not is_code
         return isinstance(value, list | tuple | dict | set | bytes) and len(value) > 1 and any(value)
 
@@ -266,8 +289,9 @@ def _test_of(file: File, function: str, case: _Case) -> str | None:
             tables = [assigned(namespace.scope, each) for each in ast.walk(node) if isinstance(each, ast.Name)]
             parts = (each for root in (node, *tables) for each in ast.walk(root))
             held = _atoms([each.value for each in parts if isinstance(each, ast.Constant)])
-            if case.is_example:
-                held |= {each for each in inputs if any(str(each) in str(whole) for whole in held if answer)}
+            if case.is_example or all(str(each).isdigit() for each in case.inputs if isinstance(each, str)):
+                texts = [each for each in inputs if isinstance(each, str) and (answer or not each.isalpha())]
+                held |= {each for each in texts if any(each in str(whole) for whole in held)}
             if inputs | answer <= held:
                 return name.rpartition(".")[2]
     return None
