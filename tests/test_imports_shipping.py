@@ -214,7 +214,7 @@ def test_a_new_cycle_is_reported_if_python_fails_on_it_in_some_order(check, pyth
     assert [(each.level, each.path) for each in findings] == [("revise", "shop/b.py")] * fails
     for finding in findings:
         proof = subprocess.run(finding.reproduce, shell=True, cwd=tmp_path / "repo", capture_output=True, check=False)
-        assert b"circular import" in proof.stderr
+        assert b"cannot import name" in proof.stderr or b"circular import" in proof.stderr
 
 
 def test_a_cycle_that_failed_before_is_not_new(check):

@@ -1,10 +1,10 @@
 """An amendment's record: lines of `key: JSON`, an empty line, and a unified diff against its parent."""
 
+import datetime
 import difflib
 import hashlib
 import json
 import re
-from datetime import date
 from typing import Annotated
 
 import msgspec
@@ -15,7 +15,7 @@ _Words = Annotated[str, Meta(pattern=r"\S")]
 
 
 class Amendment(Struct, frozen=True, kw_only=True):
-    date: date
+    date: datetime.date
     owner: _Words
     rationale: _Words
     paths: tuple[str, ...] = ()
