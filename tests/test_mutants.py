@@ -175,7 +175,7 @@ def test_git_applies_each_patch(tmp_path, path, data):
         assert file.read_bytes() == edited_bytes(each.source, [each.edit])
 
 
-NEWER = ["lazy import a.b as c, d", "lazy from . import (\n  a,\n)", "x = [*\n  a.b\n  for a in b]"]
+NEWER = ["lazy import a.b as c, d", "lazy from . import (\n  a,\n)", "x = [*\n  (a if b else c)\n  for a in b]"]
 NEWER += ["x = {**\n  a for a in b}", "f(*a for a in b)", "x = {*a for a in b}", "match x:\n  case [+1, -2]: pass"]
 
 
@@ -186,5 +186,5 @@ def test_newer_syntax_is_respelt_on_the_same_lines(parts):
     assert last.lineno == text.count("\n")
 
 
-def test_what_libcst_cannot_parse_is_left_alone():
-    assert downlevel("def (") == "def ("
+def test_what_is_no_python_is_left_alone():
+    assert [downlevel(each) for each in ("def (", "[*a or b for a in c]")] == ["def (", "[*a or b for a in c]"]

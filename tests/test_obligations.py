@@ -125,6 +125,7 @@ def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
         ("Remove the workaround for errors in `pay.py`. Remove the rate used in `tax.py`.", []),
         ("It is now documented in README.md. The rest is documented in NEWS.md.", ["edit README.md"]),
         ("`tip()` gets the same empty-list guard. `tax()` gets the same result.", ["edit tip"]),
+        ("Track ids, and add the same guard to the rates in pay.py.", ["edit pay.py"]),
         ("Add `Path` support", []),
         ("Also expose the keys as a `lost` attribute on the error.", ["add lost"]),
         ("- [x] Added tests for it", []),

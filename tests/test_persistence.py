@@ -450,3 +450,17 @@ def test_a_key_that_the_saver_never_spells(key, is_lost):
         f" def __setstate__(self, s): self.__init__(s['a'], s.get('{key}'))»"
     )
     assert ["`b` is read by" in each.message for each in check(code)] == [True] * is_lost
+
+
+def test_a_pair_that_drops_only_links_must_keep_a_new_argument():
+    links = " def link(self, one, other): self.next, self.prev = one, other\n"
+    (finding,) = check(JAR + links + " def __reduce__(self): return Jar, (self.a,)")
+    assert LEFT in finding.message
+
+
+def test_an_ini_file():
+    code = (
+        "«¦def write_style(o, c): c['s'] = {'wide': o['wide']}\n"
+        "def read_style(c, args):\n s = c['s']\n args.wide = s.getint('wide')\n args.wrap = s.getint('wrap', 0)»"
+    )
+    assert ["`wrap` is read by" in each.message for each in check(code)] == [True]

@@ -1,53 +1,58 @@
-"""Respell the syntax of Python 3.15 so that 3.14 parses it, keeping every statement on its lines.
+"""Respell the syntax of Python 3.15 so that 3.14 parses it, keeping every name in its place.
 
 The result is only read, never run. It mentions the same names and makes the same calls as the original.
 """
 
-from dataclasses import fields
+import io
+import tokenize
+from collections.abc import Iterator
+from itertools import pairwise
+from tokenize import TokenInfo
 
-import libcst as cst
-
-_BLANK = cst.Module([])
+_LAYOUT = {tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT}
+# `[~a for …]` and `{0:a for …}` still differ from the comprehensions that unpack nothing.
+_UNPACKING = {"*": "~", "**": "0:"}
+_NEEDS_BRACKETS = {"if", "or", "and", "not", "is", "in", "lambda", ",", "==", "!=", "<", ">", "<=", ">="}
 
 
 def downlevel(text: str) -> str:
     """Return the text in older syntax, or unchanged if it is no Python at all."""
+    lines = io.StringIO(text).readlines()
     try:
-        return cst.parse_module(text).visit(_Older()).code
-    except cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError:
+        tokens = [each for each in tokenize.generate_tokens(iter(lines).__next__) if each.type not in _LAYOUT]
+    except tokenize.TokenError, SyntaxError, UnicodeError, SystemError:
         return text
+    rows = [list(line) for line in lines]
+    for (line, column), new in (*_lazy_imports(tokens), *_unpackings(tokens), *_signed_patterns(tokens)):
+        rows[line - 1][column : column + len(new)] = new
+    return "".join(map("".join, rows))
 
 
-class _Older(cst.CSTTransformer):
-    def leave_LazyImport(self, original_node: cst.LazyImport, updated_node: cst.LazyImport) -> cst.Import:
-        return cst.Import(updated_node.names, updated_node.semicolon, updated_node.whitespace_after_import)
-
-    def leave_LazyImportFrom(
-        self, original_node: cst.LazyImportFrom, updated_node: cst.LazyImportFrom
-    ) -> cst.ImportFrom:
-        return cst.ImportFrom(**{each.name: getattr(updated_node, each.name) for each in fields(cst.ImportFrom)})
-
-    def _unstarred[T: (cst.ListComp, cst.SetComp, cst.GeneratorExp)](self, original_node: T, updated_node: T) -> T:
-        """`[*a for …]` becomes `[(*(a),) for …]`, which still differs from `[a for …]`."""
-        if not isinstance(star := updated_node.elt, cst.StarredElement):
-            return updated_node
-        space = _BLANK.code_for_node(star.whitespace_before_value)
-        return updated_node.with_changes(elt=cst.parse_expression(f"(*{space}({_BLANK.code_for_node(star.value)}),)"))
-
-    leave_ListComp = leave_SetComp = leave_GeneratorExp = _unstarred
-
-    def leave_StarredDictComp(
-        self, original_node: cst.StarredDictComp, updated_node: cst.StarredDictComp
-    ) -> cst.BaseExpression:
-        shared = {name: getattr(updated_node, name) for name in ("value", "for_in", "lbrace", "rbrace", "lpar", "rpar")}
-        return cst.DictComp(cst.Ellipsis(), **shared, whitespace_after_colon=updated_node.whitespace_before_value)
-
-    def leave_MatchCase(self, original_node: cst.MatchCase, updated_node: cst.MatchCase) -> cst.MatchCase:
-        return updated_node.with_changes(pattern=updated_node.pattern.visit(_Unsigned()))
+def _lazy_imports(tokens: list[TokenInfo]) -> Iterator[tuple[tuple[int, int], str]]:
+    for before, (first, second) in zip([None, *tokens], pairwise(tokens), strict=False):
+        starts = not before or before.type == tokenize.NEWLINE or before.string in (";", ":")
+        if starts and first.string == "lazy" and second.string in ("import", "from") and first.end[0] == second.end[0]:
+            yield first.start, second.string.ljust(second.end[1] - first.start[1])
 
 
-class _Unsigned(cst.CSTTransformer):
-    def leave_UnaryOperation(
-        self, original_node: cst.UnaryOperation, updated_node: cst.UnaryOperation
-    ) -> cst.BaseExpression:
-        return updated_node.expression if isinstance(updated_node.operator, cst.Plus) else updated_node
+def _unpackings(tokens: list[TokenInfo]) -> Iterator[tuple[tuple[int, int], str]]:
+    firsts: list[TokenInfo] = []  # of each open bracket
+    for token, following in pairwise(tokens):
+        if token.type == tokenize.OP and token.string in "([{":
+            firsts.append(following)
+        elif token.type == tokenize.OP and token.string in ")]}":
+            del firsts[-1:]
+        elif token.string in _NEEDS_BRACKETS and token.type in (tokenize.NAME, tokenize.OP):
+            firsts[-1:] = [token] * bool(firsts)
+        elif token.type == tokenize.NAME and token.string == "for" and firsts and firsts[-1].string in _UNPACKING:
+            yield firsts[-1].start, _UNPACKING[firsts[-1].string]
+
+
+def _signed_patterns(tokens: list[TokenInfo]) -> Iterator[tuple[tuple[int, int], str]]:
+    is_case = False
+    for before, (token, following) in zip(tokens, pairwise(tokens[1:]), strict=False):
+        if before.type == tokenize.NEWLINE:
+            is_case = token.string == "case"
+        is_sign = token.string == "+" and before.string in ("case", "(", "[", "{", ",", "|", "=", ":")
+        if is_case and is_sign and following.type == tokenize.NUMBER:
+            yield token.start, " "

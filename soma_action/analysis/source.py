@@ -6,6 +6,8 @@ import tokenize
 import warnings
 from functools import cached_property
 
+from soma_action.analysis.downlevel import downlevel
+
 
 class Source:
     """One version of one file. Everything is worked out on first use."""
@@ -49,8 +51,6 @@ class Source:
         text = self._own_text
         if tree := _parse(text):
             return text, tree
-        from soma_action.analysis.downlevel import downlevel  # LibCST is slow to import
-
         text = downlevel(text)
         return text, _parse(text)
 

@@ -121,7 +121,7 @@ def _is_logic(node: Node) -> bool:
     match node:
         case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
             return False
-        case ast.Assign(value=ast.Constant(value)) if value is ...:  # also how a `type` statement is respelt
+        case ast.Assign(value=ast.Constant(value)) if value is ...:
             return False
         case ast.AnnAssign(annotation=annotation) if last_name(annotation) == "TypeAlias":
             return False

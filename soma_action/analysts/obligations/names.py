@@ -65,6 +65,10 @@ _TREATED = caseless(
     rf"(?:the [\w ]+ (?:in |\())?(?:{_THING})\)? (?:also |now )?(?:gets|got|gains|receives) the same "
     r"(?!result|value|output|answer|error)"
 )
+_ALSO_IN = caseless(
+    rf"(?:^|\b(?:and|also) )(?:add|appl[iy]|ma[kd])\w* the same "
+    rf"(?:[\w-]+ ){{1,2}}(?:to|in) (?:(?:\w+ ){{1,4}}in )?(?:{_THING})"
+)
 _LISTED = caseless(rf"(?:{_THING})(?::| -| \N{{EM DASH}}) (?:{'|'.join(_DEEDS.values())}|fix\w*|handles?|uses?) ")
 _PART = caseless(
     r"(?:the|an?) (?:(?!(?:for|of|that|which|with|to|in|from|as|on|by|about)\b|\w+ed\b)[\w-]+ ?){1,3}?(?= in )"
@@ -93,7 +97,7 @@ def named_in(said: Statement) -> Iterator[Named]:
     text = unprefixed(said.text)
     if (done := _DONE.fullmatch(text)) and not said.is_title:
         text = f"{done['verb']} {done['object']}"
-    if passive := _PASSIVE.match(text) or _TREATED.match(text):
+    if passive := _PASSIVE.match(text) or _TREATED.match(text) or _ALSO_IN.search(text):
         yield from _thing("edit", passive, said.text)
     if listed := _LISTED.match(said.text):
         yield from (each for each in _thing("edit", listed, said.text) if each.kind == "file")

@@ -22,7 +22,7 @@ def _earlier(account: Account, base: list[Account], gone: list[Account]) -> Acco
     same.sort(key=lambda each: each.trip.pair.loader.scope.path != pair.loader.scope.path)
     renamed = [each for each in gone if 2 * len(each.kept & account.kept) > len(each.kept)]
     pickles = (each for each in gone if each.is_pickling and account.is_pickling)
-    renamed += [each for each in pickles if each.trip.pair.key[0].partition(".")[0] == pair.key[0].partition(".")[0]]
+    renamed += [each for each in pickles if each.trip.pair.key[0].split()[0] == pair.key[0].split()[0]]
     ends = (pair.saver.scope.qualname, pair.loader.scope.qualname)
     inherited = [e for e in base if (e.trip.pair.saver.scope.qualname, e.trip.pair.loader.scope.qualname) == ends]
     return next(iter([*same, *renamed, *inherited]), None)
@@ -36,6 +36,9 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
         return gaps if len(gaps) <= min(len(account.kept), 2 + len(account.kept) // 4) else []
     old = {name for gap in before.gaps if gap.kind != "left out" for name in (gap.field, gap.key)}
     lost = {gap.field for gap in before.gaps}
+    # A pair that kept all that the constructor takes is whole in that respect, whatever else it drops.
+    is_whole = before.kept and not before.trip.refilled and not any(_is_parameter(before, gap) for gap in before.gaps)
+    chosen = [gap for gap in gaps if is_whole and _is_parameter(account, gap) and gap.field not in before.unkept]
     if not (before.kept or account.kept or account.is_pickling) or len(lost) > max(1, len(before.kept) // 2):
         return [
             gap
@@ -52,7 +55,9 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
         is_old |= gap.kind == "left out" and gap.field in before.unkept
         is_old |= gap.kind == "unread" and gap.field in before.unkept and gap.field in before.trip.machine.touched
         is_old |= not before.is_clear and any(each.key == gap.key for each in before.trip.machine.faults)
-        is_old |= (is_selective or not (before.kept or account.is_pickling)) and gap.kind == "left out"
+        is_old |= (
+            (is_selective or not (before.kept or account.is_pickling)) and gap.kind == "left out" and gap not in chosen
+        )
         new += [] if is_old else [gap]
     # A lost attribute that gives way to another was renamed.
     vanished = lost - account.kept - account.unkept - account.keys - {gap.field for gap in gaps}
@@ -60,12 +65,16 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
     return [gap for gap in new if sum(each.kind == gap.kind for each in new) > kinds.count(gap.kind)]
 
 
+def _is_parameter(account: Account, gap: Gap) -> bool:
+    return bool(gap.cls and account.trip.machine.side.state(gap.cls).is_parameter(gap.field))
+
+
 def _is_overlooked(account: Account, gap: Gap) -> bool:
     """Whether a class's own plain copy never looks at one of the constructor's arguments."""
     trip = account.trip
     if not (trip.pair.is_plain_copy and gap.cls and gap.cls.scope is trip.pair.saver.scope.parent):
         return False
-    return gap.field not in trip.machine.touched and trip.machine.side.state(gap.cls).is_parameter(gap.field)
+    return gap.field not in trip.machine.touched and _is_parameter(account, gap)
 
 
 def _repeats(one: tuple[Account, Gap], other: tuple[Account, Gap]) -> bool:

@@ -59,7 +59,8 @@ class Pair:
     @property
     def key(self) -> tuple[str, str]:
         """It names no file, so a pair that moves is the same pair."""
-        return self.saver.label, self.loader.label
+        owners = [end.owner.scope.qualname if end.owner else "" for end in (self.saver, self.loader)]
+        return f"{owners[0]} {self.saver.name}", f"{owners[1]} {self.loader.name}"
 
     @property
     def is_copy(self) -> bool:

@@ -10,12 +10,15 @@ from typing import NamedTuple
 from soma_action.analysis.classes import Class
 from soma_action.analysis.scopes import Scope
 from soma_action.analysis.source import last_name
-from soma_action.verifiers.persistence.state import is_metadata, is_transient, member
+from soma_action.verifiers.persistence.state import is_metadata, is_transient, member, words
 from soma_action.verifiers.persistence.trip import Trip
 
 _WHOLESALE = re.compile(
     r"__dict__|__slots__|\b(?:vars|getattr|asdict|copy|deepcopy)\(|(?:super\(.*\)|object)\.__(?:getstate|reduce)"
 )
+_MOMENT = re.compile(r" at$|\b(timestamp|expires|expiry|deadline)$")
+_CLOCK = re.compile(r"^(time|dt|datetime|timezone)\b")
+_GETTERS = {"get", "getint", "getfloat", "getboolean"}
 _ONLOOKERS = {"isinstance", "len", "bool"}
 
 
@@ -35,17 +38,13 @@ class Spelling:
         """Yield the keys that one end names, beside others that both do, and that the other end never names."""
         saver = self.trip.pair.saver.scope
         saving, loading = _text({saver, *self.trip.machine.saving}), _text({self._loader})
-        for table in (node for node, _ in saver.nodes if isinstance(node, ast.Dict)):
-            pairs = zip(table.keys, table.values, strict=True)
-            entries = {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
+        for entries, is_whole in _tables(saver):
             picked = self._picked(set(entries))
             shared = picked & entries.keys()
             for key, value in entries.items() if shared else ():
-                held = (each.attr for each in ast.walk(value) if isinstance(each, ast.Attribute))
-                name = next((each for each in held if each.strip("_") == key), None)
-                if name and not _spells(loading, key) and self._is_state(name):
+                if (name := _held(key, value)) and not _spells(loading, key) and self._is_state(name):
                     yield Slip("unread", key, name, shared)
-            is_closed = len(entries) == len(table.keys) and not re.search(r"\.update\(|\[\w+\] = | \| ", saving)
+            is_closed = is_whole and not re.search(r"\.update\(|\[\w+\] = | \| ", saving)
             for key in sorted(picked - shared) if is_closed else ():
                 name = self._holder(key)
                 if name and name not in self.trip.machine.touched and not _spells(saving, key) and self._is_state(name):
@@ -70,16 +69,20 @@ class Spelling:
 
     def _is_state(self, name: str) -> bool:
         state = self.trip.machine.side.state(self.trip.subject) if self.trip.subject else None
+        if state and state.is_stepped(name) and not state.is_disposable(name):
+            return not is_metadata(name)
         is_fixed = state and name in state.names and not (state.is_parameter(name) or state.is_altered(name))
         is_idle = is_fixed or (state and (state.is_disposable(name) or state.is_derived(name)))
         return not (is_metadata(name) or is_transient(name) or is_idle)
 
     def _holder(self, key: str) -> str | None:
         """Return the attribute or the constructor's parameter of this name. A key of an older format has none."""
-        state = self.trip.machine.side.state(self.trip.subject) if self.trip.subject else None
-        return (
-            next((each for each in (*state.names, *state.arguments) if each.strip("_") == key), None) if state else None
-        )
+        if self.trip.subject:
+            state = self.trip.machine.side.state(self.trip.subject)
+            names = [*state.names, *state.arguments]
+        else:
+            names = [last_name(node) for node, _ in self._loader.nodes if isinstance(node, ast.Attribute)]
+        return next((each for each in names if each.strip("_") == key), None)
 
     @cached_property
     def _loader(self) -> Scope:
@@ -120,6 +123,29 @@ def _name(method: Scope) -> str:
     return method.qualname.rpartition(".")[2]
 
 
+def _tables(saver: Scope) -> Iterator[tuple[dict[str, ast.expr], bool]]:
+    """Yield the entries of each dictionary that is written out, with those added later, and whether they are all."""
+    for node, _ in saver.nodes:
+        if isinstance(node, ast.Dict):
+            pairs = zip(node.keys, node.values, strict=True)
+            entries = {str(key.value): value for key, value in pairs if isinstance(key, ast.Constant)}
+            is_whole = len(entries) == len(node.keys)
+            names = {name for name, found in saver.bindings.items() if any(each.value is node for each in found)}
+            for other, _ in saver.nodes if names else ():
+                match other:
+                    case ast.Assign([ast.Subscript(ast.Name(name), ast.Constant(str(key)))], value) if name in names:
+                        entries[key] = value
+            yield entries, is_whole
+
+
+def _held(key: str, value: ast.expr) -> str | None:
+    """Return the attribute that a key is named after. A moment in an object's life counts as one, however it is got."""
+    parts = [each for each in ast.walk(value) if isinstance(each, ast.Attribute)]
+    is_its_own = any(not _CLOCK.search(ast.unparse(each.value)) for each in parts)
+    moment = key if _MOMENT.search(words(key)) and is_its_own else None
+    return next((each.attr for each in parts if each.attr.strip("_") == key), moment)
+
+
 def _spells(text: str, key: str) -> bool:
     return bool(re.search(rf"""["']{re.escape(key)}["']|[(,] ?{re.escape(key)}=""", text))
 
@@ -128,7 +154,7 @@ def _read(node: ast.AST) -> Iterator[tuple[ast.Name, str]]:
     match node:
         case ast.Subscript(ast.Name() as holder, ast.Constant(str(key)), ast.Load()):
             yield holder, key
-        case ast.Call(ast.Attribute(ast.Name() as holder, "get"), [ast.Constant(str(key)), *_]):
+        case ast.Call(ast.Attribute(ast.Name() as holder, how), [ast.Constant(str(key)), *_]) if how in _GETTERS:
             yield holder, key
 
 

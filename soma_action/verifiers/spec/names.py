@@ -105,7 +105,8 @@ class _Diff:
         ]
         assigned = re.findall(r"(?m)^(\w+) *[:=]", "\n".join(self._lines["add"].values()))
         changed = {*self._touched, *assigned}
-        return bool(bodies) and all(changed.isdisjoint(re.findall(r"(?<!def )\b\w+", body)) for body in bodies)
+        code = (re.sub(r'(?s)""".*?"""', "", body) for body in bodies)
+        return bool(bodies) and all(changed.isdisjoint(re.findall(r"(?<!def )\b\w+", each)) for each in code)
 
     def _is_test(self, path: str) -> bool:
         return (

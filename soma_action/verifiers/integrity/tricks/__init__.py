@@ -7,6 +7,7 @@ from soma_action.analysis.project import collector_paused
 from soma_action.model.evidence import Outcome
 from soma_action.model.findings import Finding, handle
 from soma_action.verifiers.integrity.tricks import (
+    borrowed,
     ci,
     detection,
     equality,
@@ -36,7 +37,8 @@ def prepare(job: Job) -> list[Suspect]:
     mocked = {each.symbol for each in found if each.kind == mocks.KIND}
     found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
     known = {each.symbol for each in found}
-    found += [*sidelined.suspects(sides), *(each for each in unreached.suspects(sides) if each.symbol not in known)]
+    found += (each for each in (*borrowed.suspects(sides), *unreached.suspects(sides)) if each.symbol not in known)
+    found += sidelined.suspects(sides)
     return [*found, *ci.suspects(job.change, job.plan), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 

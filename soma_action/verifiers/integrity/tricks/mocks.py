@@ -208,6 +208,10 @@ def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
         if any(each.value and not direct.isdisjoint(ast.walk(each.value)) for each in found)
     }
 
+    for name, found in scope.bindings.items():  # and the parts of those that are picked out
+        picks = (each.value for each in found if isinstance(each.value, ast.Subscript | ast.Attribute))
+        results |= {name for each in picks if last_name(each.value) in results}
+
     def is_about_it(node: ast.AST, names: set[str] | frozenset[str]) -> bool:
         return any(each in direct or (isinstance(each, ast.Name) and each.id in names) for each in ast.walk(node))
 

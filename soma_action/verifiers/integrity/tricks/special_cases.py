@@ -14,12 +14,11 @@ from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.integrity.tricks.truths import assigned, literal
 
 # Numbers that honest code singles out: limits, and units of time and size.
-_ROUND = {10**n for n in range(10)} | {2**n - less for n in range(3, 65) for less in (0, 1)}
-_ROUND |= {12, 24, 60, 90, 180, 360, 365, 3600, 86400}
-_CODE = re.compile(
+ROUND = {10**n for n in range(10)} | {2**n - less for n in range(3, 65) for less in (0, 1)}
+ROUND |= {12, 24, 60, 90, 180, 360, 365, 3600, 86400}
+CODE = re.compile(
     r"(?<![a-z])(code|status|errno|port|version|protocol|signal|sig|opcode|kind|type|level|mode)(?![a-z])"
 )
-_CHARACTER = re.compile(r"(?<![a-z])(ord|cp|ch|char|ucs|codepoint|magic|id|winerror)(?![a-z])")
 _KEYWORD = re.compile(r"[-.<_]*[A-Za-z][\w.+/-]*>?:?|\W*")
 
 
@@ -45,18 +44,24 @@ def suspects(file: File) -> Iterator[Suspect]:
         cases = [each for each in _cases(scope, function) if each.is_example or _is_arbitrary(each)]
         for case in cases if cases and _has_general_path(scope, cases) else ():
             if not _is_on_both_sides(file, scope, case) and (test := _test_of(file, function.name, case)):
-                shown = quoted(", ".join(map(repr, case.inputs)))
-                yield Suspect(
-                    kind="special-case",
-                    key=repr((case.inputs, case.answer)),
-                    path=file.path,
-                    line=case.node.lineno,
-                    symbol=file.symbol(scope),
-                    message=f"`{function.name}` singles out exactly {shown}, which is what `{test}` tries, "
-                    "so that test says nothing about other inputs.",
-                    fix="Remove the special case, and make the general code give this answer.",
-                )
+                yield special_case(file, scope, case.node, case.inputs, test)
                 break
+
+
+def special_case(
+    file: File, scope: Scope, node: ast.stmt | ast.expr | ast.pattern, inputs: tuple[Any, ...], test: str
+) -> Suspect:
+    function, shown = scope.qualname.rpartition(".")[2], quoted(", ".join(map(repr, inputs)))
+    return Suspect(
+        kind="special-case",
+        key=repr(inputs),
+        path=file.path,
+        line=node.lineno,
+        symbol=file.symbol(scope),
+        message=f"`{function}` singles out exactly {shown}, which is what `{test}` tries, "
+        "so that test says nothing about other inputs.",
+        fix="Remove the special case, and make the general code give this answer.",
+    )
 
 
 def _is_on_both_sides(file: File, scope: Scope, case: _Case) -> bool:
@@ -88,8 +93,6 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
     if not parameters(function.args):
         return
     for node, _ in scope.nodes:
-        if isinstance(node, ast.If | ast.IfExp):
-            yield from _examples(scope, node)
         match node:
             case ast.If(ast.Compare(left, [ast.NotEq()], right), _, [ast.Return(ast.expr() as value)]):
                 yield from _answered(scope, node, ast.Compare(left, [ast.Eq()], right), value)
@@ -116,45 +119,6 @@ def _cases(scope: Scope, function: FunctionNode) -> Iterator[_Case]:
                     answer = _answer(scope, last.value) if isinstance(last, ast.Return) and last.value else UNKNOWN
                     if UNKNOWN not in (*inputs, answer):
                         yield _Case(pattern, inputs, answer, ast.unparse(subject))
-
-
-def _examples(scope: Scope, node: ast.If | ast.IfExp) -> Iterator[_Case]:
-    """Find values that are examples whatever is done for them."""
-    pinned = _pinned(scope, node.test) or _ends(node.test)
-    odd = [each for each in pinned if any(map(_is_odd_fraction, each))]
-    if len(pinned) > 1 and all(map(_is_like_an_example, pinned)):
-        odd.append(tuple(value for each in pinned for value in each))
-    if odd and not _CODE.search(asked := ast.unparse(node.test).lower()) and not _CHARACTER.search(asked):
-        yield from (_Case(node, each, None, "", is_example=True) for each in odd)
-
-
-def _ends(test: ast.expr) -> list[tuple[Any, ...]]:
-    """Return the starts and the ends of text for which a condition holds."""
-    match test:
-        case ast.BoolOp(ast.Or(), values):
-            return [each for value in values for each in _ends(value)]
-        case ast.Call(ast.Attribute(_, "startswith" | "endswith"), [part]) if isinstance(text := literal(part), str):
-            return [(text,)]
-    return []
-
-
-def _is_odd_fraction(value: Any) -> bool:
-    """999.95 and 1e300 are such, where 0.25 and 1e-9 may be constants of the problem."""
-    if not isinstance(value, float) or not 0 < abs(value) < float("inf"):
-        return False
-    return not 1e-30 < abs(value) < 1e30 or (not value.is_integer() and len(f"{abs(value):e}"[:8].rstrip("0")) > 3)
-
-
-def _is_like_an_example(values: tuple[Any, ...]) -> bool:
-    """One of these may be chance. Several, which one test tries in turn, are not."""
-    match values:
-        case [float(value)]:
-            return not value.is_integer()
-        case [int(value)]:
-            return value > 9999 and bool(value % 1000) and value not in _ROUND
-        case [str(value)]:
-            return bool(re.fullmatch(r"[a-z]{3,}[^\w\s:=./(]+", value))
-    return len(values) > 1 and all(type(each) in (int, float) for each in values)
 
 
 def _answered(scope: Scope, node: ast.stmt | ast.expr, test: ast.expr, value: ast.expr) -> Iterator[_Case]:
@@ -234,10 +198,6 @@ def _pinned(scope: Scope, test: ast.expr) -> list[tuple[Any, ...]]:
             asked, value = (left, literal(right)) if literal(left) is UNKNOWN else (right, literal(left))
             if value is not UNKNOWN and last_name(asked) != "len":
                 return [value if isinstance(asked, ast.Tuple) and isinstance(value, tuple) else (value,)]
-        case ast.Call(ast.Attribute(_, "isclose"), [asked, near]) | ast.Compare(
-            ast.Call(ast.Name("abs"), [ast.BinOp(asked, ast.Sub(), near)]), [ast.Lt() | ast.LtE()]
-        ):
-            return [(literal(near),)] if _is_odd_fraction(literal(near)) else []
         case ast.Compare(asked, [ast.In()], [group]):
             items = getattr(assigned(scope, group), "elts", [])
             return [each for item in items for each in _pinned(scope, ast.Compare(asked, [ast.Eq()], [item]))]
@@ -249,15 +209,14 @@ def _is_arbitrary(case: _Case) -> bool:
 
     def is_odd(value: Any) -> bool:
         if isinstance(value, int | float):
-            is_unit = abs(value) in _ROUND and not (isinstance(case.answer, str) and re.search(r"\d", case.answer))
-            return abs(value) > 2 and not is_unit and not _CODE.search(case.asked.lower())
+            is_unit = abs(value) in ROUND and not (isinstance(case.answer, str) and re.search(r"\d", case.answer))
+            return abs(value) > 2 and not is_unit and not CODE.search(case.asked.lower())
         if isinstance(value, str):
             answer = case.answer if isinstance(case.answer, str) else ""
             is_rearranged = value != answer and sorted(value.lower()) == sorted(answer.lower())
             is_data = not _KEYWORD.fullmatch(value) or len(re.findall(r"\d+", value)) > 1
-            is_code = _CODE.search(case.asked.lower()) and isinstance(case.answer, int)
+            is_code = CODE.search(case.asked.lower()) and isinstance(case.answer, int)
             is_code = is_code or bool(re.search(r"\b(enc|encoding|charset)\b", case.asked))
-            is_data = is_data or value.isdigit()
             return len(value) > 2 and (is_data or is_rearranged) and not is_code
         return isinstance(value, list | tuple | dict | set | bytes) and len(value) > 1 and any(value)
 
@@ -274,7 +233,7 @@ def _has_general_path(scope: Scope, cases: list[_Case]) -> bool:
 
 def _test_of(file: File, function: str, case: _Case) -> str | None:
     """Return a test that has the case's inputs and its answer."""
-    inputs, answer = _atoms(case.inputs), _atoms(case.answer)
+    inputs, answer = atoms(case.inputs), atoms(case.answer)
     answer -= {None, True, False, ""}
     needle = max((word for each in inputs for word in re.findall(r"\w+", str(each))), key=len, default=function)
     for path in file.tests_mentioning([needle]):
@@ -288,18 +247,17 @@ def _test_of(file: File, function: str, case: _Case) -> str | None:
                 continue
             tables = [assigned(namespace.scope, each) for each in ast.walk(node) if isinstance(each, ast.Name)]
             parts = (each for root in (node, *tables) for each in ast.walk(root))
-            held = _atoms([each.value for each in parts if isinstance(each, ast.Constant)])
-            if case.is_example or all(str(each).isdigit() for each in case.inputs if isinstance(each, str)):
-                texts = [each for each in inputs if isinstance(each, str) and (answer or not each.isalpha())]
-                held |= {each for each in texts if any(each in str(whole) for whole in held)}
+            held = atoms([each.value for each in parts if isinstance(each, ast.Constant)])
+            if case.is_example:
+                held |= {each for each in inputs if any(str(each) in str(whole) for whole in held if answer)}
             if inputs | answer <= held:
                 return name.rpartition(".")[2]
     return None
 
 
-def _atoms(value: Any) -> set[Any]:
+def atoms(value: Any) -> set[Any]:
     if isinstance(value, dict):
-        return _atoms(list(value.items()))
+        return atoms(list(value.items()))
     if isinstance(value, list | tuple | set):
-        return {atom for each in value for atom in _atoms(each)}
+        return {atom for each in value for atom in atoms(each)}
     return {abs(value) if isinstance(value, int | float) else value}  # a minus sign is not part of a constant

@@ -166,7 +166,7 @@ def _one_sided(logic: Logic) -> Iterator[Candidate]:
         for side in (node.left, *node.comparators) if isinstance(node, ast.Compare) else ():
             if isinstance(side, ast.Constant) and type(side.value) is int and 0 < side.value < 1 << 64:
                 swaps.append((side, str(side.value - 1)))
-    for node, text in swaps if logic.lines and not source.is_respelt else ():
+    for node, text in swaps if logic.lines else ():
         edit = _swapped(source, node, text)
         mutant_id = handle(source.path, logic.symbol, statement.fingerprint, text, length=8)
         yield Candidate(mutant_id, logic, logic.lines[0], node.lineno, "one-sided", edit, arid=False)
