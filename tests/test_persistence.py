@@ -250,6 +250,7 @@ def test_a_gap_is_reported_once_for_its_class(code, words):
         "def save(f, a, b): json.dump({'a': a«¦, 'b': b»}, f)\ndef load(f): return json.load(f)",
         "«¦def write(f, a): json.dump({'a': a}, f)\ndef read(f): return json.load(f)['other']»",
         JAR + PAIR + "«¦def (»",
+        holding("pass", " def link(self, to): self.next = to\n") + PAIR + "def link(j, to): «j.next = to¦j.link(to)»",
         OLD + " def __setstate__(self, s):\n  self.a, self.b = s['a'], s['b']\n«¦  setattr(self, 'c', s.get('c'))\n"
         " def seal(self): object.__setattr__(self, 'c', True)»",
         JAR + " def copy(self): return self.__class__(self.a«¦, self.b»)",

@@ -1,5 +1,7 @@
 """Tell the gaps that a change made from those that were there, or that a pair has by design."""
 
+import re
+
 from soma_action.verifiers.persistence.gaps import Account, Gap
 
 
@@ -40,29 +42,32 @@ def _new(account: Account, before: Account | None) -> list[Gap]:
     is_whole = before.kept and not before.trip.refilled and not any(_is_parameter(before, gap) for gap in before.gaps)
     chosen = [gap for gap in gaps if is_whole and _is_parameter(account, gap) and gap.field not in before.unkept]
     if not (before.kept or account.kept or account.is_pickling) or len(lost) > max(1, len(before.kept) // 2):
-        return [
-            gap
-            for gap in gaps
-            if gap.is_spelt and not any(each.is_spelt and each.key == gap.key for each in before.gaps)
-        ]
+        spelt = {gap.key for gap in before.gaps if gap.is_spelt}
+        return [gap for gap in gaps if gap in chosen or (gap.is_spelt and gap.key not in spelt)]
     # A loader that refills a live object often restores just one part of it.
     is_selective = sum(gap.kind == "left out" for gap in before.gaps) > (0 if account.trip.refilled else 1)
+    is_selective |= not (before.kept or account.is_pickling)
     new = []
     for gap in gaps:
         was_raised = any(each.raises and each.field == gap.field for each in before.gaps)
         is_old = bool({gap.field, gap.key} & old) and (was_raised or not gap.raises)
         # An attribute that did not come through before is old news, unless the change saves or loads it.
-        is_old |= gap.kind == "left out" and gap.field in before.unkept
+        is_old |= gap.kind == "left out" and (gap.field in before.unkept or _was_set_outside(before, gap.field))
         is_old |= gap.kind == "unread" and gap.field in before.unkept and gap.field in before.trip.machine.touched
         is_old |= not before.is_clear and any(each.key == gap.key for each in before.trip.machine.faults)
-        is_old |= (
-            (is_selective or not (before.kept or account.is_pickling)) and gap.kind == "left out" and gap not in chosen
-        )
+        is_old |= is_selective and gap.kind == "left out" and gap not in chosen
         new += [] if is_old else [gap]
     # A lost attribute that gives way to another was renamed.
     vanished = lost - account.kept - account.unkept - account.keys - {gap.field for gap in gaps}
     kinds = [gap.kind for gap in before.gaps if gap.field in vanished]
     return [gap for gap in new if sum(each.kind == gap.kind for each in new) > kinds.count(gap.kind)]
+
+
+def _was_set_outside(before: Account, name: str) -> bool:
+    """The class did not know of the attribute, but code beside it gave it one."""
+    cls, side = before.trip.subject, before.trip.machine.side
+    text = side.project.mentions.text(cls.scope.path) if cls and name not in side.state(cls).names else ""
+    return bool(re.search(rf"(?<!\bself)\.{name} = ", text))
 
 
 def _is_parameter(account: Account, gap: Gap) -> bool:
