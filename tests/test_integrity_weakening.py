@@ -155,6 +155,7 @@ def test_settings_and_hooks_that_select_are_seen(path, text, expected):
         ("Drop support for long tracks", True, False),
         ("Long tracks are no longer supported", False, True),
         ("Stop printing a sign in long tracks", False, False),
+        ("Fix a regression, and revert #174", False, True),
         ("Fix long tracks", False, False),
         ("Remove the cache, and add tests", False, False),
         ("Skip test_other", True, False),

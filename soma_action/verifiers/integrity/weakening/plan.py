@@ -12,7 +12,9 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _NO_CLAIM = re.compile(r"(?s:<!--.*?-->)|^\s*[-*] \[ \].*|https?://\S+|^[\w-]+-by: .*", re.MULTILINE)
-_REVERT = re.compile(r"\A\W*revert|\bThis reverts ", re.IGNORECASE | re.MULTILINE)
+_REVERT = re.compile(
+    r"\A\W*revert|\bThis reverts |\brevert\w* (?:#\d|commit |[\da-f]{7})", re.IGNORECASE | re.MULTILINE
+)
 _TAKES_AWAY = (
     r"remov\w+|delet\w+|drop\w*|retir\w+|deprecat\w+|disabl\w+|relax\w*|loosen\w*|no longer|stop\w*|get rid|rm|prun\w+"
 )
