@@ -102,6 +102,7 @@ def test_no_change_must_be_said_of_the_whole_change(words, is_claimed):
 
 def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
     assert [obligations_of(f"refactor{mark}: split it").is_only_a_refactoring for mark in ("", "!")] == [True, False]
+    assert not obligations_of("refactor: split the parser, and support tables").no_change
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from msgspec import Struct
 from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, platforms_in
 from soma_action.analysts.obligations.limits import ORDERED, Limit, limits_in
 from soma_action.analysts.obligations.names import Alike, Named, alike_in, named_in, not_undone
-from soma_action.analysts.obligations.no_change import claims_no_change
+from soma_action.analysts.obligations.no_change import ANNOUNCES_MORE, claims_no_change
 from soma_action.analysts.obligations.phrases import TICKET, TYPE
 from soma_action.analysts.statements import statements_of
 
@@ -39,6 +39,7 @@ def obligations_of(plan: str) -> Obligations:
     fixes = (each.text for each in said if not each.is_promise and claims_a_fix(each, kind))
     fix = next((each for each in fixes if not no_change or not MENDS.search(each)), None)
     is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
+    is_implied = is_implied and not ANNOUNCES_MORE.search(said[0].text)
     own = [each for each in plain if not each.is_ticked or "`" in each.text]
     named = (named for each in own for named in named_in(each))
     return Obligations(
