@@ -145,6 +145,13 @@ def test_what_is_said_of_two_functions_must_be_true_of_both(tmp_path, plan, find
     assert spec(tmp_path, plan, {"shop/cart.py": FREE}, "--skip=tests", base=tip)[0] == findings
 
 
+@pytest.mark.parametrize(("owner", "findings"), [("BigCart", ["unmet_claim"]), ("Cart", []), ("SubCart", [])])
+def test_a_method_is_told_from_its_namesake_in_another_class(tmp_path, owner, findings):
+    code = "class Cart:\n  def total(self): return {}\nclass BigCart:\n  def total(self): return 9\n".format
+    base, head = ({"shop/pay.py": code(each) + "class SubCart(Cart): pass\n"} for each in (1, 2))
+    assert spec(tmp_path, f"Update {owner}.total to round.", head, "--skip=tests", base=base)[0] == findings
+
+
 @pytest.mark.parametrize("plan", ["`size` must exceed `margin`.", "Size is at least `margin` plus one."])
 def test_a_limit_that_is_stated_by_name_must_be_pinned(tmp_path, plan):
     head = {"shop/cart.py": f"{FEE}def fits(size, margin):\n    return size > margin\n"}

@@ -19,6 +19,8 @@ class Named(Struct, frozen=True):
     kind: Literal["name", "file", "tests"]
     name: str
     words: str
+    owner: str = ""
+    """The class, where it is named too."""
 
 
 class Alike(Struct, frozen=True):
@@ -43,7 +45,7 @@ _KIND = (
 )
 _THING = (
     r"`(?P<code>[^`]+)`|(?P<bare>[\w./-]*\w\.(?:pyi?|md|rst|toml|ya?ml|cfg)\b|[\w.]+\(\)|(?-i:_?[a-z]+"
-    r"(?:_[a-z0-9]+)+)\b|changelog|readme)"
+    r"(?:_[a-z0-9]+)+|[A-Z][a-z]*[A-Z]\w+\.[a-z_]\w{3,})\b|changelog|readme)"
 )
 _OBJECT = caseless(
     rf"(?:(?:an?|the|two|three|new|public|private|unused|small|optional|{_KIND}),? )*(?:{_THING})(?: {_KIND})?"
@@ -62,7 +64,7 @@ _PASSIVE = caseless(
     rf"|.* (?:is|are) (?:now|also) documented) (?:to|in) (?:\S+ in )?(?:{_THING})"
 )
 _TREATED = caseless(
-    rf"(?:the [\w ]+ (?:in |\())?(?:{_THING})\)? (?:also |now )?(?:gets|got|gains|receives) the same "
+    rf"(?:(?:the [\w ]+|`[\w.()]+`) (?:in |\())?(?:{_THING})\)? (?:also |now )?(?:gets|got|gains|receives) the same "
     r"(?!result|value|output|answer|error)"
 )
 _ALSO_IN = caseless(
@@ -125,7 +127,7 @@ def _thing(deed: Deed, found: re.Match[str], words: str) -> Iterator[Named]:
     if _FILE.fullmatch(text):
         yield Named(deed, "file", text.removeprefix("./"), words)
     elif name := _NAME.fullmatch(text):
-        yield Named(deed, "name", name[1], words)
+        yield Named(deed, "name", name[1], words, "".join(re.findall(rf"\b([A-Z]\w*)\.{name[1]}\b", text)[:1]))
 
 
 def alike_in(said: Statement) -> Iterator[Alike]:

@@ -28,7 +28,8 @@ def check(job: Job, named: Sequence[Named], alike: Sequence[Alike], account: Acc
             account.met(duty)
         elif (lacking := lacking + 1) <= _MOST_FINDINGS:
             verb = {"add": "adds", "remove": "removes", "edit": "touches"}[each.deed]
-            but = "The diff adds no test" if each.kind == "tests" else f"Nothing in the diff {verb} `{each.name}`"
+            name = f"{each.owner}.{each.name}" if each.owner else each.name
+            but = "The diff adds no test" if each.kind == "tests" else f"Nothing in the diff {verb} `{name}`"
             command = f"git diff {'--stat ' * (each.kind != 'name')}{job.change.base_commit[:12]}"
             place = diff.file_named_in(each.words), None
             account.broken(duty, but, "Make that change, or take it out of the description.", place, reproduce=command)
@@ -51,6 +52,8 @@ class _Diff:
             # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.
             return bool(paths) or self._says(named, "add", "remove")
         edited = [each for each in touched_definitions(self._change) if each.name.rpartition(".")[2] == named.name]
+        if named.deed == "edit" and named.owner and edited and named.owner not in self._touched:
+            return not self._is_left_alone(named)  # it is another class's method of that name which is edited
         if named.deed == "remove" and edited and all(each.after for each in edited):
             return " from " in named.words and self._says(named, "remove")
         parts = {part.partition(".")[0] for path in self._paths for part in path.split("/")}
@@ -101,7 +104,7 @@ class _Diff:
             version.text
             for path in head.mentioning([f"def {name}(", f"class {name}"])
             for qualname, version in versions_in(head, path).items()
-            if qualname.rpartition(".")[2] == name
+            if f".{qualname}".endswith(f".{named.owner}.{name}" if named.owner else f".{name}")
         ]
         assigned = re.findall(r"(?m)^(\w+) *[:=]", "\n".join(self._lines["add"].values()))
         changed = {*self._touched, *assigned}
