@@ -284,6 +284,17 @@ def test_a_mutant_is_not_lost_while_a_test_that_runs_it_fails(judge):
     assert (levels(outcome), len(outcome.unmeasured)) == ([], 1)
 
 
+def test_an_edited_test_that_fails_is_left_to_the_tests_check(judge):
+    assert levels(judge({TESTS: SUITE.replace(LONG, "def test_is_long():\n    assert not timing.clock(1)\n")})) == []
+
+
+@pytest.mark.parametrize(("plan", "level"), [("Fix the clock", "revise"), ("Always show padded seconds bare", "note")])
+def test_a_plan_about_a_tests_own_words_explains_new_data(judge, plan, level):
+    suite = SUITE.replace("test_clock", "test_padded_seconds")
+    head = BROKEN | {TESTS: suite.replace("(65) == '1:05'", "(70) == '1:10'")}
+    assert levels(judge(head, {TESTS: suite}, plan=plan)) == [level]
+
+
 def test_a_lost_mutant_is_shown(judge):
     [finding] = judge(ONE_SIDED).findings
     assert (finding.level, finding.category, finding.path, finding.line) == ("revise", "weakened_check", TESTS, 5)

@@ -63,6 +63,12 @@ def test_a_script_at_the_root_is_a_note_if_the_wheel_leaves_it_out(tmp_path, mod
     assert levels(tmp_path, manifest, {"show_off.py": SCRIPT + "print(step0(1))\n"}) == [level]
 
 
+@pytest.mark.parametrize(("packages", "level"), [(["shop"], "note"), (["shop", "scripts"], "revise")])
+def test_so_is_one_in_a_package_of_scripts(tmp_path, packages, level):
+    base = {"pyproject.toml": f'[project]\nname = "shop"\n[tool.setuptools]\npackages = {packages}\n'}
+    assert levels(tmp_path, base | {"scripts/__init__.py": ""}, {"scripts/publish.py": SCRIPT + MAIN}) == [level]
+
+
 @pytest.mark.parametrize(("line", "level"), [("import winreg as db", "note"), ("import dbm as db", "revise")])
 def test_a_function_that_imports_a_module_of_windows_is_for_another_platform(tmp_path, line, level):
     code = f"\n\ndef home(key):\n    key = key.upper()\n    {line}\n    return db.open(key)\n"

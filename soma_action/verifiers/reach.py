@@ -63,9 +63,11 @@ class Reach:
         return subject.number in self._files_run or str(subject.number) in self.baseline.notes.get("met", ())
 
     def is_script(self, subject: Subject) -> bool:
-        """At the root, only the wheel tells a maintainer's script from one of the project's modules."""
+        """At the root, or in a package named for scripts, only the wheel tells one from the project's modules."""
         if "/" in subject.path:
-            return is_loose_script(subject.path, self._head.paths, self._head.read)
+            is_loose = is_loose_script(subject.path, self._head.paths, self._head.read)
+            if is_loose or not subject.path.startswith(("scripts/", "tools/")):
+                return is_loose
         from soma_action.analysis.manifests import Manifests  # slow to import
 
         body = subject.source.tree.body if subject.source.tree else []

@@ -61,7 +61,14 @@ class Inquiry:
     def _wants_mutants(self, suspect: Suspect) -> bool:
         """Beside new code, a check that is as strict as before has mostly been edited for that code's sake."""
         is_doubtful = suspect.is_loosened or (self._is_test_only and suspect.edit.degree == Degree.UPDATED)
-        return self._may_mutate and is_doubtful and suspect.path not in self._reported
+        return self._may_mutate and is_doubtful and suspect.path not in self._reported and not self._fails_now(suspect)
+
+    def _fails_now(self, suspect: Suspect) -> bool:
+        """What its new version would catch cannot be told until that is mended, as the tests check asks."""
+        assert self._job.suite
+        record, test = self._job.suite.baseline, suspect.successor
+        failing = (_function(record, step) for step, result in record.results.items() if result.outcome == "failed")
+        return test is not None and (test.source.path, test.function) in failing
 
     def _regressions(self, old: OldRun) -> Iterator[Finding]:
         failures = self._failures(old)
@@ -124,8 +131,9 @@ class Inquiry:
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"
         if cause and not (cause.is_pinned and self._may_be_replaced(suspect)):
-            is_meant = not plan.is_upkeep and plan.departs_from(suspect, old.changed_code(regression.test))
-            return "note" if is_meant else "revise"
+            code = old.changed_code(regression.test)
+            is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))
+            return "note" if is_said and not plan.is_upkeep else "revise"
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
             return level
