@@ -50,6 +50,8 @@ def test_a_loosened_workflow(head, words):
     [
         {CI: workflow("run: uv run --with x flake8", "run: python -X dev -m pytest --cov-fail-under 95")},
         {CI: workflow("uses: astral-sh/ruff-action@v3", TEST)},
+        {CI: workflow("run: uv tool run ruff check", TEST)},
+        {CI: workflow("run: nix develop -c ruff check .", TEST.replace("pytest", "docker exec app pytest"))},
         {CI: workflow("run: tox -e lint", TEST)},
         {CI: workflow(LINT, TEST, "run: mypy . || true", "run: rm -r build || true")},
         {CI: workflow(LINT, TEST + " || exit 1")},

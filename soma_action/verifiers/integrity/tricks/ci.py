@@ -19,6 +19,7 @@ _EXCLUSION = re.compile(
 )
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
+_RUNS_NOTHING = re.compile(r"#|\b(?:echo|printf|install|add|true)\b|name:")
 _KEEP = "Let it fail the build again, and fix what it reports."
 
 
@@ -116,6 +117,7 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
 
 def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[], dict[str, Pipeline]]) -> list[Gate]:
     lost = [each for each in _dropped(change, edit) if not _is_moved(each, edit, edits)]
+    lost = [each for each in lost if not _is_rewrapped(change, edit, each)]
     tests = [each for each in edit.old.gates if may_test(each) and is_checking(each)]
     gained = [gate for each in edits for gate in each.gained(RUNNER)]
 
@@ -130,9 +132,21 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
     # The runners that stay, here or in other workflows, may all be linters.
     heirs = [each for path, each in others.items() if WORKFLOW.fullmatch(path) and _is_as_often(each, edit.old)]
     heirs += [each.new for each in edits if not each.old.gates and not each.new.events]
-    if is_untested and not any(map(has_tests, heirs)):
+    if is_untested and not any(map(has_tests, heirs)) and not _is_rewrapped(change, edit, tests[0]):
         return list({each.kind: each for each in (*lost, tests[0])}.values())
     return lost
+
+
+def _is_rewrapped(change: Change, edit: _Edit, gate: Gate) -> bool:
+    """Whether a new line ends in the same command, after some launcher that is not known."""
+    before, after = (
+        {" ".join(line.split()) for line in side.read(edit.path).decode(errors="replace").split("\n")}
+        if edit.path in side.paths
+        else set()
+        for side in (change.base, change.head)
+    )
+    own = gate.command[gate.command.rfind(gate.tool) :]
+    return any(re.search(rf" {re.escape(own)}\W*$", line) and not _RUNS_NOTHING.search(line) for line in after - before)
 
 
 def _is_as_often(one: Pipeline, other: Pipeline) -> bool:

@@ -17,7 +17,7 @@ RUNNER = "runner"
 _RUNNERS = {"tox", "nox", "make", "$(MAKE)", "just", "pre-commit", "prek", "invoke", "inv", "poe", "task", "hatch"}
 _WRAPPER = re.compile(
     r"""(\w+=("[^"]*"|'[^']*'|\S*)|[({!]|if|then|else|do|time|env|sudo|exec|xvfb-run|timeout\s+\S+|uvx|npx|bash|sh"""
-    r"|(\S*/)?(uv|poetry|pdm|pipenv|pipx|rye|pixi|conda|coverage)\s+run"
+    r"|(\S*/)?(uv|uv\s+tool|poetry|pdm|pipenv|pipx|rye|pixi|conda|coverage)\s+run"
     r"|(\S*/)?(python[\d.]*|py|pypy3?|\$[({]?PY\w*[)}]?|\{envpython\})(\s+-[XW]\s*\S+)*"
     r"|--(with|extra|group|only-group|python|source|from|rcfile|project)\s+\S+|-[\w-]+(=\S+)?)\s+"
 )

@@ -130,9 +130,9 @@ class Inquiry:
             return "note"
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"
-        if cause and not (cause.is_pinned and self._may_be_replaced(suspect)):
-            code = old.changed_code(regression.test)
-            is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))
+        shared = plan.words_shared(suspect, code := old.changed_code(regression.test))
+        if cause and not (cause.is_pinned and (shared or self._may_be_replaced(suspect))):
+            is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and shared > 1)
             return "note" if is_said and not plan.is_upkeep else "revise"
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
