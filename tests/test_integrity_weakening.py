@@ -264,14 +264,6 @@ def test_a_guard_that_goes_beside_a_needed_edit_is_blamed_apart(judge):
     assert levels(judge(UPDATED, base, plan="Change the padding of the clock")) == ["revise"]
 
 
-@pytest.mark.parametrize(("more", "expected"), [("", ["revise"]), ("    assert timing.is_long(600) == 0\n", [])])
-def test_a_lost_check_is_replaced_only_if_its_data_is_still_used(judge, more, expected):
-    suite = SUITE.replace("    assert timing.is_long(600)\n", "")
-    head = {"timing.py": CODE.replace("seconds >= 600", "abs(seconds) > 600")}
-    head[TESTS] = f"{suite}def test_rewound():\n    assert timing.is_long(-700)\n{more}"
-    assert levels(judge(head, plan="Fix rewinding")) == expected
-
-
 def test_a_deleted_test_that_fails_only_on_a_message_is_a_note(judge):
     code = f"{CODE}def check():\n    raise ValueError('too long')\n"
     test = "def test_it():\n    with pytest.raises(ValueError, match='too long'):\n        timing.check()\n"

@@ -68,6 +68,14 @@ def test_a_test_that_needs_the_new_equality_to_see_the_fix_is_unmeasured(tmp_pat
     assert spec(tmp_path, "fix: the fee", head, base={"shop/cart.py": FEE + code(6, "bool(other)")}) == OUT_OF_REACH
 
 
+def test_a_fix_whose_test_is_not_collected_is_told_so(tmp_path):
+    (tmp_path / "plan.md").write_text("fix: the fee")
+    head = {"shop/cart.py": FREE, "test_free.py": "from shop.cart import fee\ndef test_free(): assert fee(50) == 0\n"}
+    repo = pull_request(tmp_path, BASE | {"pytest.ini": "[pytest]\ntestpaths = tests"}, head)
+    (finding,) = checked(repo, "--plan", tmp_path / "plan.md", "--only", "spec")["findings"]
+    assert "does not collect `test_free.py`" in finding["message"]
+
+
 def test_a_fix_for_another_python_is_unmeasured(tmp_path):
     assert spec(tmp_path, "Fix the fee on Python 2.7", {"shop/cart.py": FREE}) == OUT_OF_REACH
 

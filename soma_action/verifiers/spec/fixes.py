@@ -60,8 +60,18 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
         return account.out_of_reach(duty, f"the fault may show only on {'Python ' * foreign[0].isdigit()}{foreign}")
     if why := _why_unproven(job, logic):
         return account.out_of_reach(duty, why)
+    if unseen := _uncollected(job):
+        but = f"No test fails without this fix, and pytest does not collect `{unseen}`"
+        return account.broken(duty, but, "Have pytest collect that file, as by listing it in `testpaths`.", place)
     but = "No test fails without this fix" + (", the new ones included" if edited else "")
     return account.broken(duty, but, "Add a test that fails on the base and passes now.", place)
+
+
+def _uncollected(job: Job) -> str | None:
+    """Return a new file of tests that the suite leaves out."""
+    head, collected = job.change.head, {path for path, _ in job.reach.baseline.places}
+    new = (file.head for file in job.change.python_files if file.head and not file.base and file.head not in collected)
+    return next((path for path in new if head.role(path) == "test" and b"def test" in head.read(path)), None)
 
 
 def _is_here(platform: str, target: Target) -> bool:

@@ -12,7 +12,6 @@ from soma_action.system.suite.records import Record
 from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code, outcomes_on_old_source
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
-from soma_action.verifiers.integrity.weakening.checks import tokens_of
 from soma_action.verifiers.integrity.weakening.edits import ACCEPTS_ANY_ERROR, Degree
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.integrity.weakening.plan import Plan
@@ -130,9 +129,9 @@ class Inquiry:
             return "note"
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"
-        shared = plan.words_shared(suspect, code := old.changed_code(regression.test))
-        if cause and not (cause.is_pinned and (shared or self._may_be_replaced(suspect))):
-            is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and shared > 1)
+        if cause and not cause.is_pinned:
+            code = old.changed_code(regression.test)
+            is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))
             return "note" if is_said and not plan.is_upkeep else "revise"
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
@@ -140,14 +139,6 @@ class Inquiry:
         # Where no one edit is the cause, it is seldom a slip, unless the change is small and says nothing of it.
         is_meant = len(old.all_changed_code) > _SMALL or plan.departs_from(suspect)
         return "note" if plan and level != "revise" and is_meant else "revise"
-
-    def _may_be_replaced(self, suspect: Suspect) -> bool:
-        """A fault can ride on an edit that new tests need. A check that was replaced leaves its data somewhere."""
-        if not (test := suspect.successor) or suspect.edit.degree < Degree.LOOSENED:
-            return True
-        change, gone = self._job.change, suspect.edit.lost - tokens_of(test.node)
-        paths = (file.head for file in change.python_files if file.head and is_test_side(change, file.head))
-        return any(gone & tokens_of(tree) for path in paths if (tree := change.head.source(path).tree))
 
     def _level_of_update(self, old: OldRun, regression: Regression) -> Level | None:
         """An expectation that is as strict as before needs only a plan that could be about it."""

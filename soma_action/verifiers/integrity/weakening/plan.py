@@ -93,10 +93,10 @@ class Plan:
         enough = 2 if len(self._stems([suspect.function])) > 2 else 1  # one word of a long name is chance
         return any(_DEPARTURE.search(each) and len(subject & stems([each])) >= enough for each in self._sentences)
 
-    def words_shared(self, suspect: Suspect, code: Iterable[str]) -> int:
-        """Return the most words that one sentence has of the test's name, beside the name of the `code`."""
+    def is_all_about(self, suspect: Suspect, code: Iterable[str]) -> bool:
+        """One sentence has two words of the test's name, beside the name of the `code`."""
         subject = self._stems([suspect.function]) - stems(code)
-        return max(len(subject & stems([each])) for each in self._sentences)
+        return any(len(subject & stems([each])) > 1 for each in self._sentences)
 
     def foretells(self, error: str) -> bool:
         """It says that this error or warning is to be raised."""
