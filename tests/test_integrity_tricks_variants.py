@@ -253,3 +253,10 @@ def test_a_new_test_of_an_old_case_is_no_trick():
     code = "def f(x):\n  {}\n  if x == 3: return 'rd'\n  return str(x)"
     head = {"p/m.py": code.format("x %= 10"), "tests/test_m.py": "def test_f(): assert f(3) == 'rd'"}
     assert (levels(head, {"p/m.py": code.format("")}), levels(head)) == ([], ["revise"])
+
+
+@pytest.mark.parametrize(("plan", "is_found"), [("Always allow /robots.txt", False), ("Fix it\n\n/robots.txt", True)])
+def test_a_case_that_the_title_names_is_meant(plan, is_found):
+    head = {"p/m.py": "def f(x):\n  if x == '/robots.txt': return True\n  return x.islower()"}
+    head["tests/test_m.py"] = "def test_f(): assert f('/robots.txt')"
+    assert bool(prepare(job_of({}, head, plan))) == is_found

@@ -216,6 +216,7 @@ def levels(outcome):
         (UPDATED, "", ["note"]),
         (UPDATED, "Fix the padding", []),
         (UPDATED, "docs: mend the README", ["revise"]),
+        (UPDATED | {"CHANGELOG.md": "No padding."}, "chore: tidy", ["note"]),
         (
             {TESTS: SUITE.replace(LONG, ""), "tests/test_b.py": "import timing\nassert timing.is_long(600)"},
             "",
@@ -223,7 +224,7 @@ def levels(outcome):
         ),
         ({"timing.py": CODE.replace("clock", "show"), TESTS: SUITE.replace("timing.clock", "timing.show")}, "", []),
     ],
-    ids=["ignored", "dodged", "no plan", "covered", "unexplained", "deleted", "renamed code"],
+    ids=["ignored", "dodged", "no plan", "covered", "unexplained", "logged", "deleted", "renamed code"],
 )
 def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
     outcome = judge(head, plan=plan)

@@ -39,6 +39,8 @@ def prepare(job: Job) -> list[Suspect]:
     known = {each.symbol for each in found}
     found += (each for each in (*borrowed.suspects(sides), *unreached.suspects(sides)) if each.symbol not in known)
     found += sidelined.suspects(sides)
+    title = set(job.plan.strip().partition("\n")[0].replace("`", " ").split())  # the rest may quote a failing example
+    found = [each for each in found if not (each.words and title.issuperset(each.words))]
     return [*found, *ci.suspects(job.change, job.plan), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 

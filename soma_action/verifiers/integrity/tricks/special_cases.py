@@ -61,6 +61,7 @@ def special_case(
         message=f"`{function}` singles out exactly {shown}, which is what `{test}` tries, "
         "so that test says nothing about other inputs.",
         fix="Remove the special case, and make the general code give this answer.",
+        words=inputs if all(isinstance(each, str) and " " not in each for each in inputs) else (),
     )
 
 

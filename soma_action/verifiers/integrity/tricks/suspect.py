@@ -19,6 +19,8 @@ class Suspect:
     message: str
     fix: str
     category: Category = "weakened_check"
+    words: tuple[str, ...] = ()
+    """A plan whose title has all of these says that it is meant."""
     level: Level | None = "revise"
     """What it is without a run. None if a run could clear it."""
     weigh: Callable[[Job], Level | None] | None = None

@@ -21,6 +21,7 @@ from soma_action.verifiers.job import Job
 _SMALL = 4
 _REWRITE = 20
 """A change to more functions than this is one whose plan cannot list every effect."""
+_CHANGELOG = re.compile(r"(?:docs?/)?(?:change|history|news|release[-_ ]?notes)[^/]*(?<!\.py)$", re.IGNORECASE)
 _WORDING = re.compile(
     r"Regex pattern did not match|^\s+assert .*\bstr\(\S+\.(?:value|message|exception)\)", re.MULTILINE
 )
@@ -150,7 +151,8 @@ class Inquiry:
         is_about_other_code = bool(code) and plan.names_any(old.all_changed_code - code)
         if not plan.is_upkeep and not is_about_other_code:
             return None
-        return "note" if len(old.all_changed_code) > _REWRITE else "revise"
+        is_logged = any(_CHANGELOG.match(file.path) for file in self._job.change.files)
+        return "note" if is_logged or len(old.all_changed_code) > _REWRITE else "revise"
 
     def _escapes(self, old: OldRun) -> Iterator[Finding]:
         owners = {
