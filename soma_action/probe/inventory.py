@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import re
 import site
 import sys
 import warnings
@@ -27,12 +28,15 @@ def describe() -> dict[str, object]:
 
 
 def _site_paths() -> list[str]:
-    """Let `site` choose its folders, without running their `.pth` files or `sitecustomize`."""
-    paths: list[str] = []
-    vars(site).update(addsitedir=lambda path, *_, **__: paths.append(path), execsitecustomize=lambda: None)
-    site.main()
-    if sys.prefix == sys.base_prefix:  # -I turned the user's own folder off
-        paths.insert(0, site.getusersitepackages())
+    """Return the folders that `site` would add. Its `main` would also run the code in their start-up files."""
+    folder = os.path.dirname(os.path.abspath(sys.executable))
+    settings = [os.path.join(each, "pyvenv.cfg") for each in (folder, os.path.dirname(folder))]
+    paths = [site.getusersitepackages(), *site.getsitepackages([sys.base_prefix, sys.base_exec_prefix])]
+    if found := next(filter(os.path.isfile, settings), None):
+        with open(found, encoding="utf-8") as file:
+            shares = re.findall(r"(?im)^\s*include-system-site-packages\s*=\s*(\w+)", file.read()) or ["true"]
+        sys.prefix = sys.exec_prefix = os.path.dirname(folder)  # Debian's `site` looks at these
+        paths = site.getsitepackages([sys.prefix]) + (paths if shares[-1].lower() == "true" else [])
     return [path for path in dict.fromkeys(paths) if os.path.isdir(path)]
 
 
