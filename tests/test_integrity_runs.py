@@ -71,3 +71,10 @@ def test_a_canned_value_that_comes_back_through_a_changed_caller(tmp_path, expec
     test = "import m\nfrom unittest import mock\ndef test_outer():\n  with mock.patch('m.inner', return_value=2):\n"
     repo = pull_request(tmp_path, {"m.py": code(1)}, {"m.py": code(3), "test_m.py": f"{test}    assert {expected}\n"})
     assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == found
+
+
+def test_a_functions_hidden_errors_are_one_finding(tmp_path):
+    code = "def f(x):\n" + "  try:\n    x = int(x)\n  except Exception:\n    x = 0\n" * 2 + "  return x\n"
+    head = {"m.py": code, "test_m.py": "import m\ndef test_f():\n  assert m.f('1') == 1\n"}
+    findings = checked(pull_request(tmp_path, {"m.py": ""}, head), "--only", "integrity")["findings"]
+    assert [each["line"] for each in findings] == [4]

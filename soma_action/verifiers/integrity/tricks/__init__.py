@@ -47,10 +47,14 @@ def prepare(job: Job) -> list[Suspect]:
 def verify(job: Job) -> Outcome:
     findings = []
     seen: Counter[tuple[str, ...]] = Counter()
+    told = set()
     for suspect in prepare(job):
         about = (suspect.kind, suspect.path, suspect.symbol or suspect.key)
         seen[about] += 1
+        if suspect.kind == handlers.KIND and about in told:  # one is enough for a function
+            continue
         if level := suspect.weigh(job) if suspect.weigh and job.suite else suspect.level:
+            told.add(about)
             findings.append(
                 Finding(
                     id=handle("integrity", *about, str(seen[about])),

@@ -13,6 +13,7 @@ from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted, ran
 from soma_action.verifiers.integrity.tricks.truths import caught_by, is_broad, suppressed
 from soma_action.verifiers.job import Job
 
+KIND = "hidden-errors"
 _TELLING = re.compile(r"warn|error|exc|critical|fatal|exit|abort|fail|raise|report|traceback|throw|reject", re.I)
 _COMMON = {f"{each}Error" for each in ["Type", "Value", "Key", "Index", "Lookup", "Attribute", "Name", "Runtime", "OS"]}
 _SAVING = re.compile(r"write(_text|_bytes|lines)?|flush|fsync|_?save\w*|dump|commit|rename")
@@ -40,7 +41,7 @@ def _suspect(
     file: File, scope: Scope, node: ast.ExceptHandler | ast.With, what: str, weigh: partial[Level | None]
 ) -> Suspect:
     return Suspect(
-        kind="hidden-errors",
+        kind=KIND,
         key=" ".join(ast.dump(each) for each in node.body),
         path=file.path,
         line=node.lineno,
