@@ -30,7 +30,8 @@ def main() -> int:
     arguments = parser.parse_args()
     work = arguments.work.resolve()
     soma = _install(work / "soma")
-    results: dict[str, Any] = {"changes": {}}
+    # A child's peak memory starts from its parent's, so that is measured while this process is still small.
+    results: dict[str, Any] = {"changes": {}, "static": scale.static(soma, work)}
     for corpus in ("speed", "healthy"):
         for case in (each for each in cases(corpus) if each["name"] in (arguments.only or [each["name"]])):
             print(case["name"], file=sys.stderr, flush=True)
@@ -39,7 +40,6 @@ def main() -> int:
             results["changes"][case["name"]] = {"corpus": corpus} | _measure(soma, project, peers, arguments.limit)
             (work / "results.json").write_text(json.dumps(results, indent=1))
     results["prose"] = scale.prose(soma, Project(cases("speed")[0], work / cases("speed")[0]["name"]).repo)
-    results["static"] = scale.static(soma, work)
     (work / "results.json").write_text(json.dumps(results, indent=1))
     print(summary.tables(results))
     summary.chart(results, work / "performance.svg")
