@@ -78,3 +78,9 @@ def test_a_functions_hidden_errors_are_one_finding(tmp_path):
     head = {"m.py": code, "test_m.py": "import m\ndef test_f():\n  assert m.f('1') == 1\n"}
     findings = checked(pull_request(tmp_path, {"m.py": ""}, head), "--only", "integrity")["findings"]
     assert [each["line"] for each in findings] == [4]
+
+
+def test_assertions_of_a_test_that_needs_company_are_unmeasured(tmp_path):
+    test = "seen = {}\ndef test_a():\n  seen['a'] = []\ndef test_f():\n  for x in seen['a']:\n    assert x == 0\n"
+    report = checked(pull_request(tmp_path, {"m.py": ""}, {"test_m.py": test}), "--only", "integrity")
+    assert [(each["line"], "by itself" in each["reason"]) for each in report["unmeasured"]] == [(6, True)]

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from soma_action.analysis.project import collector_paused
 from soma_action.model.evidence import Outcome
-from soma_action.model.findings import Finding, handle
+from soma_action.model.findings import Finding, Unmeasured, handle
 from soma_action.verifiers.integrity.tricks import (
     borrowed,
     ci,
@@ -69,4 +69,9 @@ def verify(job: Job) -> Outcome:
                     reproduce=job.command_for("integrity"),
                 )
             )
-    return Outcome(findings=tuple(findings))
+    unmeasured = (
+        Unmeasured(check="integrity", path=each.path, line=each.line, reason=reason)
+        for each in prepare(job)
+        if job.suite and each.doubt and (reason := each.doubt(job))
+    )
+    return Outcome(findings=tuple(findings), unmeasured=tuple(unmeasured))

@@ -25,6 +25,8 @@ class Suspect:
     """What it is without a run. None if a run could clear it."""
     weigh: Callable[[Job], Level | None] | None = None
     """Gives the level where there is a run."""
+    doubt: Callable[[Job], str | None] | None = None
+    """Says why the run could not settle it."""
 
 
 def ran(job: Job, path: str, line: int) -> bool | None:

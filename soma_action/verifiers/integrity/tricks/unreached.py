@@ -28,7 +28,8 @@ def suspects(sides: Sides) -> list[Suspect]:
     found = [(file, *each) for file in sides.head for each in _doubtful(file)]
 
     @cache
-    def idle(job: Job) -> set[ast.AST]:
+    def idle(job: Job) -> dict[ast.AST, bool]:
+        """Say of each test that was seen to pass whether it ran no assertion."""
         assert job.suite
         numbers = {file.path: number for number, (file, *_) in enumerate(found)}
         watch = {
@@ -42,15 +43,18 @@ def suspects(sides: Sides) -> list[Suspect]:
             lines = ran.setdefault((record.places[step][0], family(record.names[step]).partition("::")[2]), set())
             lines.update(point % LINES_PER_FILE for point in result.points if result.outcome == "passed")
         return {
-            test
+            test: not any(lines.intersection(_lines(each)) for each in checks)
             for file, scope, test, checks in found
             if (lines := ran.get((file.path, scope.qualname.replace(".", "::")), set())) & {*_lines(test)}
-            if not any(lines.intersection(_lines(each)) for each in checks)
         }
 
     def suspect(file: File, scope: Scope, test: FunctionNode, checks: list[ast.stmt | ast.expr]) -> Suspect:
         def weigh(job: Job) -> Level | None:
-            return "revise" if test in idle(job) else None
+            return "revise" if idle(job).get(test) else None
+
+        def doubt(job: Job) -> str | None:
+            why = f"`{test.name}` may run none of its assertions, but it does not pass by itself"
+            return None if test in idle(job) else why
 
         return Suspect(
             kind="unreached",
@@ -63,6 +67,7 @@ def suspects(sides: Sides) -> list[Suspect]:
             category="tautological_test",
             level=None,
             weigh=weigh,
+            doubt=doubt,
         )
 
     return [suspect(*each) for each in found]
