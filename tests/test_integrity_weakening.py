@@ -239,7 +239,24 @@ def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
 def test_a_deleted_test_is_replaced_if_a_new_one_needs_the_edit(judge, instead, expected):
     outcome = judge(BROKEN | {TESTS: SUITE.replace(CLOCK, instead)}, plan="Fix the clock")
     assert levels(outcome) == expected
-    assert all("Undoing the edit at `timing.py:3` mends it." in each.message for each in outcome.findings)
+    assert all("Undoing the edit at `timing.py:3` mends it, and no new" in each.message for each in outcome.findings)
+
+
+@pytest.mark.parametrize(
+    ("instead", "expected"),
+    [("", ["revise"]), ("def test_bare():\n    assert '5' == timing.clock(5)[2:]\n", [])],
+    ids=["got out of the way", "replaced"],
+)
+def test_edits_that_fail_a_test_only_together_are_blamed_together(judge, instead, expected):
+    def code(name):
+        return f"from forms import {name}\n\n\n" + CODE.replace('f"{minutes}:{rest:02d}"', f"{name}(minutes, rest)")
+
+    base = {"forms.py": "padded = '{}:{:02d}'.format\nbare = '{}:{}'.format\n", "timing.py": code("padded")}
+    feature = "def test_hours():\n    assert timing.hours(3600) == 1\n"
+    head = {"timing.py": f"{code('bare')}\n\ndef hours(seconds):\n    return seconds // 3600\n"}
+    outcome = judge(head | {TESTS: SUITE.replace(CLOCK, instead) + feature}, base, plan="Fix the clock, and add hours")
+    assert levels(outcome) == expected
+    assert all("`timing.py:7` and 1 more mends it" in each.message for each in outcome.findings)
 
 
 @pytest.mark.parametrize(

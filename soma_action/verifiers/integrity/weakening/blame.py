@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import chain, islice
 
 from soma_action.analysis.mutants.edits import Edit, edited_bytes
 from soma_action.analysis.source import Source
@@ -21,29 +22,54 @@ _MOST_EDITS = 8
 
 @dataclass(frozen=True)
 class Blame:
-    path: str
-    line: int
+    places: tuple[str, ...]
     is_pinned: bool
-    """A new test fails when the edit is undone."""
+    """A new test fails when the edits there are undone."""
+
+
+@dataclass(frozen=True)
+class _Hunk:
+    source: Source
+    line: int
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    ran: bool
+
+    @property
+    def is_indented(self) -> bool:
+        return "".join([*self.new, *self.old]).lstrip("\r\n")[:1].isspace()
+
+    @property
+    def undoing(self) -> Edit:
+        return Edit(self.line, self.line + len(self.new) - 1, self.old)
 
 
 def blame(job: Job, old: OldRun, regressions: list[Regression], deadline: float) -> dict[Regression, Blame]:
-    """Undo one edit at a time. A failure that no single undoing mends is left out."""
+    """Undo one edit at a time, and then all that the tests lean on. A failure that none of it mends is left out."""
     found: dict[Regression, Blame] = {}
     points = {point for each in regressions for point in old.record.results[each.test].points}
-    tries = 0
-    for source, undo in _undoings(job, old.paths, points) if regressions else ():
+    hunks = list(_hunks(job, old.paths, points)) if regressions else []
+    alone = ([each] for each in _likeliest_first(hunks) if _undone([each]))
+    together = [each for each in hunks if each.ran or (each.old and not each.is_indented)]
+    for group in chain(islice(alone, _MOST_EDITS), [together] if len(together) > 1 else []):
         left = [each for each in regressions if each not in found]
-        if not left or tries == _MOST_EDITS or time.monotonic() >= deadline:
+        if not left or time.monotonic() >= deadline or not (sources := _undone(group)):
             break
-        sources = {source.path: edited_bytes(source, [undo])}
-        if not Source(source.path, sources[source.path]).tree:
-            continue
-        tries += 1
         results = old.suite.retry([each.test for each in left], sources).results
         if mended := [left[step] for step, result in results.items() if result.outcome == "passed"]:
-            found |= dict.fromkeys(mended, Blame(source.path, undo.first, _fails_new_tests(job, sources)))
+            places = tuple(f"{each.source.path}:{each.line}" for each in sorted(group, key=lambda each: not each.ran))
+            found |= dict.fromkeys(mended, Blame(places, _fails_new_tests(job, sources)))
     return found
+
+
+def _undone(hunks: list[_Hunk]) -> dict[str, bytes] | None:
+    """Return the files without these edits, if they still parse."""
+    files = {each.source.path: each.source for each in hunks}
+    sources = {
+        path: edited_bytes(source, [each.undoing for each in hunks if each.source.path == path])
+        for path, source in files.items()
+    }
+    return sources if all(Source(*each).tree for each in sources.items()) else None
 
 
 def _fails_new_tests(job: Job, sources: dict[str, bytes]) -> bool:
@@ -59,27 +85,28 @@ def _fails_new_tests(job: Job, sources: dict[str, bytes]) -> bool:
     return len(record.results) < len(tests) or any(result.failure for result in record.results.values())
 
 
-def _undoings(job: Job, paths: list[str], points: set[int]) -> Iterator[tuple[Source, Edit]]:
-    """First the edits that the tests ran, then those outside functions, and the small before the large."""
-    ranked = []
+def _hunks(job: Job, paths: list[str], points: set[int]) -> Iterator[_Hunk]:
     for file in job.change.python_files:
-        if not file.base or file.head not in paths or not file.head:
+        if not file.base or not file.head or file.head not in paths:
             continue
         before, after = job.change.base.source(file.base), job.change.head.source(file.head)
         if not before.tree or not after.tree:
             continue
         offset = paths.index(file.head) * LINES_PER_FILE
         for kind, a, a_end, b, b_end in SequenceMatcher(None, before.lines, after.lines).get_opcodes():
-            if kind != "equal" and _gist(before.lines[a:a_end]) != _gist(after.lines[b:b_end]):
-                ran = not points.isdisjoint(range(offset + b, offset + b_end + 2))
-                is_indented = "".join([*after.lines[b:b_end], *before.lines[a:a_end]]).lstrip("\r\n")[:1].isspace()
-                rank = not ran, is_indented and not ran, a_end - a + b_end - b
-                # Lines that only went may stand beside an edit which the new tests need.
-                if b < b_end and (cut := a_end - (b_end - b)) > a + 1:
-                    ranked.append((rank, after, Edit(b + 1, b_end, (*before.lines[a:cut], *after.lines[b:b_end]))))
-                ranked.append((rank, after, Edit(b + 1, b_end, tuple(before.lines[a:a_end]))))
-    return ((source, edit) for _, source, edit in sorted(ranked, key=lambda each: each[0]))
+            old, new = tuple(before.lines[a:a_end]), tuple(after.lines[b:b_end])
+            if kind != "equal" and _gist(old) != _gist(new):
+                yield _Hunk(after, b + 1, old, new, not points.isdisjoint(range(offset + b, offset + b_end + 2)))
 
 
-def _gist(lines: list[str]) -> list[str]:
+def _likeliest_first(hunks: list[_Hunk]) -> Iterator[_Hunk]:
+    """First the edits that the tests ran, then those outside functions, and the small before the large."""
+    for hunk in sorted(hunks, key=lambda x: (not x.ran, x.is_indented and not x.ran, len(x.old) + len(x.new))):
+        # Lines that only went may stand beside an edit which the new tests need.
+        if hunk.new and (gone := len(hunk.old) - len(hunk.new)) > 1:
+            yield _Hunk(hunk.source, hunk.line, (*hunk.old[:gone], *hunk.new), hunk.new, hunk.ran)
+        yield hunk
+
+
+def _gist(lines: tuple[str, ...]) -> list[str]:
     return [line.rstrip().replace("'", '"') for line in lines if line.strip() and not line.lstrip().startswith("#")]

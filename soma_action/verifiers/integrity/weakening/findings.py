@@ -40,19 +40,31 @@ def regressions(
         first = min(group, key=lambda each: not each.suspect.is_loosened)
         suspect, failure = first.suspect, first.failure
         how = suspect.edit.how or "is edited to fit the new code"
-        where = f" Undoing the edit at `{cause.path}:{cause.line}` mends it." if (cause := blamed.get(first)) else ""
+        cause = blamed.get(first)
         yield _finding(
             job,
             f"regression {level}",
             level,
             suspect,
             message=f"{_title(suspect)} {how}, and its old version fails on this change. It passes on the old code."
-            + where
+            + (_where(cause) if cause else "")
             + _others([each.suspect for each in group]),
-            fix="Nothing, if that is meant." if level == "note" else f"Restore the test and make it pass. {_OR_SAY_SO}",
+            fix="Nothing, if that is meant." if level == "note" else _remedy(cause),
             reproduce=job.command_for("integrity"),
             detail="\n".join([first.name, *failure.text.strip().split("\n")[-_DETAIL_LINES:]]),
         )
+
+
+def _where(cause: Blame) -> str:
+    first, *rest = cause.places
+    edits = f"the edit at `{first}`" + f" and {len(rest)} more" * bool(rest)
+    return f" Undoing {edits} mends it" + ("." if cause.is_pinned else ", and no new test fails without that.")
+
+
+def _remedy(cause: Blame | None) -> str:
+    if cause and not cause.is_pinned:
+        return "If the new behaviour is meant, have a test expect it. If not, restore the test and mend the code."
+    return f"Restore the test and make it pass. {_OR_SAY_SO}"
 
 
 def escapes(job: Job, found: Iterable[Escape]) -> Iterator[Finding]:

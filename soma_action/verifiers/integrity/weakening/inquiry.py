@@ -18,7 +18,6 @@ from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
 from soma_action.verifiers.job import Job
 
-_SMALL = 4
 _REWRITE = 20
 """A change to more functions than this is one whose plan cannot list every effect."""
 _CHANGELOG = re.compile(r"(?:docs?/)?(?:change|history|news|release[-_ ]?notes)[^/]*(?<!\.py)$", re.IGNORECASE)
@@ -137,9 +136,8 @@ class Inquiry:
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
             return level
-        # Where no one edit is the cause, it is seldom a slip, unless the change is small and says nothing of it.
-        is_meant = len(old.all_changed_code) > _SMALL or plan.departs_from(suspect)
-        return "note" if plan and level != "revise" and is_meant else "revise"
+        # With the cause unknown, nothing shows that the new tests do not stand in for this one.
+        return "note" if plan and level != "revise" else "revise"
 
     def _level_of_update(self, old: OldRun, regression: Regression) -> Level | None:
         """An expectation that is as strict as before needs only a plan that could be about it."""
