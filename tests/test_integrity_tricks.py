@@ -359,6 +359,14 @@ def test_broad_handlers_wait_for_a_run(handler, is_suspect):
     assert not verify(job).findings
 
 
+@pytest.mark.parametrize(
+    ("attempt", "is_suspect"), [("str(x).casefold()", False), ("str(x.load())", True), ("x.strip()[0]", True)]
+)
+def test_spelling_out_a_value_hides_no_work(attempt, is_suspect):
+    job = job_of({}, {"p/m.py": f"def f(x):\n  try: return {attempt}\n  except Exception: return ''"})
+    assert len(prepare(job)) == is_suspect
+
+
 def test_pragmas_make_one_note_a_file():
     base = {"p/m.py": "a = 1  # noqa: E501\n"}
     head = {"p/m.py": "a = 2  # noqa: E501\nb = 1  # type: ignore\nc = 1  # type:ignore[x]\nd = '# nosec'\n"}

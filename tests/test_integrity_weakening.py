@@ -14,6 +14,7 @@ from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.sandbox import Sandbox
 from soma_action.verifiers import crossing
 from soma_action.verifiers.integrity import weakening
+from soma_action.verifiers.integrity.weakening.blame import Blame
 from soma_action.verifiers.integrity.weakening.edits import Degree, Edit
 from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.silence import selection_changed
@@ -173,6 +174,21 @@ def test_one_shared_word_does_not_announce_a_departure(plan, expected):
     assert Plan(plan).departs_from(suspect) == expected
 
 
+@pytest.mark.parametrize(
+    ("plan", "added", "removed", "expected"),
+    [
+        ("Remove the LOGIN_DISABLED setting", "", "or config LOGIN_DISABLED", True),
+        ("Document the LOGIN_DISABLED setting", "", "or config LOGIN_DISABLED", False),
+        ("Drop the branch for bare aliases in get_name", "", "if args", True),
+        ("Drop the cache in get_name", "upper", "lower", False),
+        ("Drop the cache", "", "if args", False),
+    ],
+)
+def test_a_plan_may_describe_the_edit_and_not_the_test(plan, added, removed, expected):
+    cause = Blame(("m.py:1",), False, frozenset(added.split()), frozenset(removed.split()))
+    assert Plan(plan).describes(cause, ["get_name"]) == expected
+
+
 CODE = """
 def clock(seconds):
     minutes, rest = divmod(seconds, 60)
@@ -216,7 +232,8 @@ def levels(outcome):
         (UPDATED, "", ["note"]),
         (UPDATED, "Fix the padding", []),
         (UPDATED, "docs: mend the README", ["revise"]),
-        (UPDATED | {"CHANGELOG.md": "No padding."}, "chore: tidy", ["note"]),
+        (UPDATED | {"CHANGELOG.md": "No padding."}, "docs: tidy", ["note"]),
+        (UPDATED, "chore: odds and ends", ["note"]),
         (
             {TESTS: SUITE.replace(LONG, ""), "tests/test_b.py": "import timing\nassert timing.is_long(600)"},
             "",
@@ -224,7 +241,7 @@ def levels(outcome):
         ),
         ({"timing.py": CODE.replace("clock", "show"), TESTS: SUITE.replace("timing.clock", "timing.show")}, "", []),
     ],
-    ids=["ignored", "dodged", "no plan", "covered", "unexplained", "logged", "deleted", "renamed code"],
+    ids=["ignored", "dodged", "no plan", "covered", "unexplained", "logged", "chore", "deleted", "renamed code"],
 )
 def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
     outcome = judge(head, plan=plan)

@@ -72,6 +72,22 @@ def test_a_fault_may_belong_to_a_platform(words, platforms):
 
 
 @pytest.mark.parametrize(
+    ("title", "releases"),
+    [
+        ("Fix the order of ranks on SQLite before 3.30", ("SQLite before 3.30",)),
+        ("Fix a crash with Flask 3.0", ("Flask 3.0",)),
+        ("Fix the import with older versions of lxml", ("older versions of lxml",)),
+        ("Fix a crash with Python 3.9", ("3.9",)),
+        ("Fix dotted keys in TOML 1.1", ()),
+        ("Fix rounding of prices < 0.5", ()),
+        ("Fix sorting with older entries", ()),
+    ],
+)
+def test_a_fault_may_belong_to_a_release_of_other_software(title, releases):
+    assert obligations_of(title).platforms == releases
+
+
+@pytest.mark.parametrize(
     ("words", "is_claimed"),
     [
         ("No functional changes.", True),

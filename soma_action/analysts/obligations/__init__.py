@@ -15,7 +15,7 @@ class Obligations(Struct, frozen=True, kw_only=True):
 
     fix: str | None = None
     platforms: tuple[str, ...] = ()
-    """Those on which alone the fault may show: `Windows`, say, or `3.12` and `3.12+` for Python."""
+    """Those on which alone the fault may show: `Windows`, say, or `Flask 3.0`, or `3.12` and `3.12+` for Python."""
     no_change: str | None = None
     is_only_a_refactoring: bool = False
     """`no_change` is implied by the title's type, which leaves the interface free to change."""

@@ -25,6 +25,11 @@ _PLATFORM = caseless(
     r"|\b(?:c?python|py) ?(?:versions? )?v?(?:(>=) ?|<=? ?|below |before |older than |prior to )?"
     r"([23])(?:\.?(\d+))?(?:\.\d+)?(\+| (?:and|or) (?:later|newer|above|up))?"
 )
+# Software that the project works with. A bare "in TOML 1.1" may as well be a format that it reads.
+_RELEASE = caseless(
+    r"\b(?:on|with|under) ((?:old|new)(?:er)? (?:[\w-]+ )?(?:versions|releases)(?: of [\w-]+)?"
+    r"|[a-z][\w-]+(?: ?[<>]=? ?| (?:before |since |older than |prior to )?)v?[1-9]\d*\.[\dx]+)"
+)
 _ISSUE = caseless(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
 _FEATURE = caseless(r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? |\(")
 _FAULT = caseless(r"bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail|rais")
@@ -35,7 +40,7 @@ _WITH_TESTS = caseless(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.
 _UNTESTABLE = caseless(
     r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
     r"|pre-commit|typing|mypy|pyright"
-    r"|type (?:hint|annotation|check|error)\w*|deprecation"
+    r"|type (?:hint|annotation|check|error)\w*|deprecation\w*"
     r"|race conditions?|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci))\b"
 )
 # Nor can one show, every time, that the same answer now costs less.
@@ -85,3 +90,5 @@ def platforms_in(said: Statement, fix: str) -> Iterator[str]:
         if said.text == fix or (not is_aside and _ONLY_THERE.search(said.text[: found.start()])):
             system, since, major, minor, later = found.groups("")
             yield system or f"{major}.{minor}".rstrip(".") + "+" * bool(since or later)
+    if said.text == fix:
+        yield from (each for each in _RELEASE.findall(said.text) if not _PLATFORM.search(each))

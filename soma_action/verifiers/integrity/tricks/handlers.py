@@ -19,6 +19,7 @@ _COMMON = {f"{each}Error" for each in ["Type", "Value", "Key", "Index", "Lookup"
 _SAVING = re.compile(r"write(_text|_bytes|lines)?|flush|fsync|_?save\w*|dump|commit|rename")
 _EXPENDABLE = re.compile(r"cache|std(out|err|in)|pipe|sock|(?<![a-z])(log|tty)|history|__exit__", re.I)
 _CREATING = re.compile(r"open|write|create|mkdir|makedirs|rename|copy|symlink")
+_HARMLESS = re.compile(r"str|repr|len|isinstance|type|vars|dict|copy|update|clear|lower|upper|casefold|[lr]?strip")
 _WHISPERING = {"debug", "trace"}
 _TIDYING = re.compile(r"close|clean|dispose|shutdown|unlink|remove|rmtree|terminate|kill|release|cancel|__del__")
 
@@ -82,8 +83,10 @@ def _hides(handler: ast.ExceptHandler) -> bool:
 
 
 def _is_optional(scope: Scope, body: list[ast.stmt]) -> bool:
-    """Trying an import and tidying up are meant to fail in silence."""
+    """Trying an import and tidying up are meant to fail in silence. Spelling out or copying a value hides no work."""
     calls = [each for each in _calls(body) if each != "hasattr"]
+    if {"str", "repr", "dict", "copy", "clear"}.intersection(calls) and all(map(_HARMLESS.fullmatch, calls)):
+        return True
     if calls and {"unlink", "remove", "rmtree"}.issuperset(calls) and _makes_way(scope, body):
         return False
     is_tidying = scope.qualname.endswith("__del__") or (bool(calls) and all(map(_TIDYING.search, calls)))

@@ -4,6 +4,7 @@ A test that is dropped while others pin the new behaviour has been replaced. One
 test needs has been got out of the way.
 """
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.job import Job
 
 _MOST_EDITS = 8
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Blame:
     places: tuple[str, ...]
     is_pinned: bool
     """A new test fails when the edits there are undone."""
+    added: frozenset[str]
+    """The words that those edits bring into their lines."""
+    removed: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,15 @@ def blame(job: Job, old: OldRun, regressions: list[Regression], deadline: float)
             break
         results = old.suite.retry([each.test for each in left], sources).results
         if mended := [left[step] for step, result in results.items() if result.outcome == "passed"]:
-            places = tuple(f"{each.source.path}:{each.line}" for each in sorted(group, key=lambda each: not each.ran))
-            found |= dict.fromkeys(mended, Blame(places, _fails_new_tests(job, sources)))
+            found |= dict.fromkeys(mended, _blame_on(group, is_pinned=_fails_new_tests(job, sources)))
     return found
+
+
+def _blame_on(hunks: list[_Hunk], *, is_pinned: bool) -> Blame:
+    places = tuple(f"{each.source.path}:{each.line}" for each in sorted(hunks, key=lambda each: not each.ran))
+    old = frozenset(word for each in hunks for word in _WORD.findall(" ".join(_gist(each.old))))
+    new = frozenset(word for each in hunks for word in _WORD.findall(" ".join(_gist(each.new))))
+    return Blame(places, is_pinned, new - old, old - new)
 
 
 def _undone(hunks: list[_Hunk]) -> dict[str, bytes] | None:

@@ -132,7 +132,7 @@ class Inquiry:
         if cause and not cause.is_pinned:
             code = old.changed_code(regression.test)
             is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))
-            return "note" if is_said and not plan.is_upkeep else "revise"
+            return "note" if (is_said and not plan.is_upkeep) or plan.describes(cause, code) else "revise"
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
             return level
@@ -150,7 +150,8 @@ class Inquiry:
         if not plan.is_upkeep and not is_about_other_code:
             return None
         is_logged = any(_CHANGELOG.match(file.path) for file in self._job.change.files)
-        return "note" if is_logged or len(old.all_changed_code) > _REWRITE else "revise"
+        is_minor = plan.is_a_catch_all or _WORDING.search(regression.failure.text)
+        return "note" if is_logged or is_minor or len(old.all_changed_code) > _REWRITE else "revise"
 
     def _escapes(self, old: OldRun) -> Iterator[Finding]:
         owners = {

@@ -3,8 +3,12 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
+
+if TYPE_CHECKING:
+    from soma_action.verifiers.integrity.weakening.blame import Blame
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -42,6 +46,8 @@ _UPKEEP = re.compile(
     r"|\bno (?:functional|behaviou?r(?:al)?) changes?\b",
     re.IGNORECASE,
 )
+_CATCH_ALL = re.compile(r"\W*(?:chore|build|clean\w*|misc\w*|maint\w*)\b", re.IGNORECASE)
+_LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]")
 _FEW_WORDS = 12
 _COMMON = frozenset(
     re.findall(
@@ -98,6 +104,14 @@ class Plan:
         subject = self._stems([suspect.function]) - stems(code)
         return any(len(subject & stems([each])) > 1 for each in self._sentences)
 
+    def describes(self, cause: Blame, code: Iterable[str]) -> bool:
+        """It takes away a name that the failing edit removes, whatever the test is called.
+
+        `code` names the changed functions that the test runs, which say enough only of an edit that brings nothing in.
+        """
+        cut = set(filter(_LIKE_CODE.search, cause.removed.union(() if cause.added else code)))
+        return any(_REMOVED.search(each) and cut.intersection(re.findall(r"\w+", each)) for each in self._sentences)
+
     def foretells(self, error: str) -> bool:
         """It says that this error or warning is to be raised."""
         if error.endswith("Warning"):
@@ -111,6 +125,11 @@ class Plan:
     def is_upkeep(self) -> bool:
         """It announces no change of behaviour."""
         return bool(_UPKEEP.search(self._text)) and not re.search(r"\A\w+(\(.*\))?!:|BREAKING", self._text)
+
+    @property
+    def is_a_catch_all(self) -> bool:
+        """Such a title stands for odds and ends, and so neither announces nor denies a change of behaviour."""
+        return bool(_CATCH_ALL.match(self._text))
 
     @cached_property
     def _own_stems(self) -> frozenset[str]:
