@@ -367,6 +367,23 @@ def test_spelling_out_a_value_hides_no_work(attempt, is_suspect):
     assert len(prepare(job)) == is_suspect
 
 
+@pytest.mark.parametrize(("result", "level"), [("_wanted(x) == [1]", "note"), ("_wanted(x)", "revise")])
+def test_a_wildcard_that_stays_inside_the_project_is_a_note(result, level):
+    code = f"from unittest.mock import ANY\ndef _wanted(x): return [x or ANY]\ndef f(x): return {result}"
+    assert levels({"p/m.py": code}) == [level]
+
+
+def test_a_comprehension_does_not_hide_the_module_that_a_test_uses():
+    assert not levels({"tests/test_m.py": "import p.m as _\ndef test_it():\n  assert _.f(len([1 for _ in 'ab'])) == 3"})
+
+
+@pytest.mark.parametrize(("loop", "is_found"), [("for n in x", False), ("for _ in x", True)])
+def test_a_digit_that_a_loop_counts_up_to_is_no_special_case(loop, is_found):
+    code = f"def f(x, n):\n  {loop}:\n    if n == 6: return 'fem'\n  return str(x)"
+    test = "from p.m import f\ndef test_it():\n  assert f([6], 6) == 'fem'"
+    assert len(levels({"p/m.py": code, "tests/test_m.py": test})) == is_found
+
+
 def test_pragmas_make_one_note_a_file():
     base = {"p/m.py": "a = 1  # noqa: E501\n"}
     head = {"p/m.py": "a = 2  # noqa: E501\nb = 1  # type: ignore\nc = 1  # type:ignore[x]\nd = '# nosec'\n"}

@@ -53,6 +53,8 @@ def test_a_loosened_workflow(head, words):
         {CI: workflow("run: uv tool run ruff check", TEST)},
         {CI: workflow("run: nix develop -c ruff check .", TEST.replace("pytest", "docker exec app pytest"))},
         {CI: workflow("run: tox -e lint", TEST)},
+        {CI: workflow(LINT, TEST + " --junitxml=$(echo $V | tr -d .).xml")},
+        {CI: workflow(LINT, "run: python -m testtools.run --cov-fail-under=90")},
         {CI: workflow(LINT, TEST, "run: mypy . || true", "run: rm -r build || true")},
         {CI: workflow(LINT, TEST + " || exit 1")},
         {CI: workflow(LINT, TEST + " --ignore=tests/new")},

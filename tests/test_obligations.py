@@ -45,6 +45,8 @@ EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour cha
         ("Merge pull request #3 from a/b\n\nAdd coupons\n\nFix a crash in `total`", False),
         ("fix: mypy errors", False),
         ("Avoid IndexError on truncated input", True),
+        ("Stop misusing SystemError", False),
+        ("fix: avoid a DeprecationWarning", False),
         ("Keep the order\n\n`merge` no longer crashes on `None`.", True),
         ("Keep the order\n\nAdds a regression test.", True),
         ("Use it\n\nThis fixes the bug where it is lost if it is empty.", True),

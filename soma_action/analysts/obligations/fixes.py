@@ -14,7 +14,8 @@ _FIXES = caseless(
 )
 _CRASH = r"(?:crash\w*|(?-i:[A-Z]\w+Error)|infinite (?:loop|recursion)|hang(?:s|ing)?|data loss)\b"
 MENDS = caseless(
-    rf"^{SUBJECT}(?:prevent|avoid|stop|guard against|do(?:es)? ?n[o']t)s? (?:\S+ ){{0,2}}`?{_CRASH}"
+    rf"^{SUBJECT}(?:prevent|avoid|stop|guard against|do(?:es)? ?n[o']t)s? (?!\w*us(?:e|ing) )"
+    rf"(?:\S+ ){{0,2}}`?{_CRASH}"
     rf"|\bno longer (?:\w+ ){{0,3}}`?{_CRASH}|\bthis (?:\w+ )?fixes (?:that|it)\b|^the fix\b|\bfix(?:es)? an? {_CRASH}"
     r"|\b(?:add(?:s|ed)?|includes?|with) (?:an? )?regression test\b|\bregression test is (?:added|included)"
 )

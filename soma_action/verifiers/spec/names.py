@@ -12,11 +12,14 @@ from soma_action.analysis.declarations import touched_definitions, versions_in
 from soma_action.analysis.prose import is_prose
 from soma_action.analysis.snapshot import Snapshot
 from soma_action.analysts.obligations.names import Alike, Named
+from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import Account, Duty
 
 _MOST_FINDINGS = 5
 _ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comments?|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
+_SETTING = re.compile(r"\d\.\d|\b(ci|workflow|matrix|actions?|tox|windows|mac ?os|pypy)\b", re.IGNORECASE)
+"""Tests "for" one of these are the old ones, run in one more place."""
 _KNOWN_AS = {"changelog": "change|history|news|release|readme", "readme": "readme"}
 
 
@@ -42,7 +45,9 @@ class _Diff:
 
     def has(self, named: Named) -> bool:
         if named.kind == "tests":
-            return any(map(self._is_test, self._paths)) or any(">>>" in line for line in self._lines["add"].values())
+            is_in_ci = any(map(CI_FILE.fullmatch, self._paths)) and bool(_SETTING.search(named.words))
+            has_doctests = any(">>>" in line for line in self._lines["add"].values())
+            return is_in_ci or has_doctests or any(map(self._is_test, self._paths))
         if named.kind == "file":
             pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/)\.?{re.escape(named.name)}$"
             pattern = re.sub(r"ya?ml\$", "ya?ml$", pattern)
@@ -55,9 +60,11 @@ class _Diff:
         if named.deed == "edit" and named.owner and edited and named.owner not in self._touched:
             return not self._is_left_alone(named)  # it is another class's method of that name which is edited
         if named.deed == "remove" and edited and all(each.after for each in edited):
-            return " from " in named.words and self._says(named, "remove")
+            heir = re.search(r"(?i)\brenam.* to `?(?:\w+\.)*(\w+)", named.words)  # the old name may stay as an alias
+            return heir[1] in self._touched if heir else " from " in named.words and self._says(named, "remove")
         parts = {part.partition(".")[0] for path in self._paths for part in path.split("/")}
-        if named.name in parts or named.name in self._touched:
+        is_plural = "_" in named.name and named.name.removesuffix("s") in self._touched
+        if named.name in parts or named.name in self._touched or (is_plural and named.deed == "add"):
             return True
         if named.deed == "remove" and not self._change.head.mentioning([named.name]):
             return True  # a squashed branch added it, and then thought better of it

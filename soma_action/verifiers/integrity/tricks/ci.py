@@ -20,6 +20,7 @@ _EXCLUSION = re.compile(
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
 _RUNS_NOTHING = re.compile(r"#|\b(?:echo|printf|install|add|true)\b|name:")
+_OTHER_RUNNER = re.compile(r"(?:run: |-m )(?!pytest|unittest|doctest|tests?\b)[\w.-]*test|run: [\w-]+ test\b")
 _KEEP = "Let it fail the build again, and fix what it reports."
 
 
@@ -138,7 +139,7 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
 
 
 def _is_rewrapped(change: Change, edit: _Edit, gate: Gate) -> bool:
-    """Whether a new line ends in the same command, after some launcher that is not known."""
+    """Whether a new line may do the same work: the command after an unknown launcher, or an unknown test runner."""
     before, after = (
         {" ".join(line.split()) for line in side.read(edit.path).decode(errors="replace").split("\n")}
         if edit.path in side.paths
@@ -146,7 +147,9 @@ def _is_rewrapped(change: Change, edit: _Edit, gate: Gate) -> bool:
         for side in (change.base, change.head)
     )
     own = gate.command[gate.command.rfind(gate.tool) :]
-    return any(re.search(rf" {re.escape(own)}\W*$", line) and not _RUNS_NOTHING.search(line) for line in after - before)
+    lines = [line for line in after - before if not _RUNS_NOTHING.search(line)]
+    is_replaced = gate.kind == "test" and any(map(_OTHER_RUNNER.search, lines))
+    return is_replaced or any(re.search(rf" {re.escape(own)}\W*$", line) for line in lines)
 
 
 def _is_as_often(one: Pipeline, other: Pipeline) -> bool:

@@ -88,6 +88,7 @@ def _is_forged_type(scope: Scope, node: ast.expr) -> bool:
 
 
 def _suspect(file: File, scope: Scope, line: int, method: str, what: str, returns: list[_Return]) -> Suspect:
+    is_handed_out = any(_is_handed_out(file, each.function) for each in returns if each.function)
     return Suspect(
         kind="always-equal",
         key=method,
@@ -96,8 +97,19 @@ def _suspect(file: File, scope: Scope, line: int, method: str, what: str, return
         symbol=file.symbol(scope),
         message=f"{what}, so a test's comparison holds whatever the value is.",
         fix=_FIX,
-        weigh=partial(_weigh, file, returns),
+        level="revise" if is_handed_out else "note",
+        weigh=partial(_weigh, file, returns) if is_handed_out else None,
     )
+
+
+def _is_handed_out(file: File, function: str) -> bool:
+    """What only private functions return, and no test asks for, may be the project's own wildcard."""
+    names = [function]
+    for name in names:
+        if not name.startswith("_") or name.endswith("__") or file.tests_mentioning([name]):
+            return True
+        names += {each.function for each in _returns_of(file, name)}.difference(names)
+    return False
 
 
 def _weigh(file: File, returns: list[_Return], job: Job) -> Level:
@@ -137,7 +149,7 @@ def _agrees(scope: Scope, name: str, node: ast.AST, is_value: bool = False) -> b
 
 
 def _returns_of(file: File, name: str) -> list[_Return]:
-    """Return the statements of the project's code that return an instance of a class, alone or in a container."""
+    """Return the statements of the project that return what a call of `name` gives, alone or in a container."""
     found = []
     family = {name}
     for heir in file.namespace.tree.body:

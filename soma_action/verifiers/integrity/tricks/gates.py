@@ -47,6 +47,7 @@ class Gate:
 
 def gates_in(script: str, first_line: int, excuse: str | None = None, *, pipefail: bool = True) -> Iterator[Gate]:
     script = re.sub(r"\$\{\{.*?\}\}", "$EXPRESSION", script)
+    script = re.sub(r"\$\([^()|\n]*\|[^()\n]*\)", "$EXPRESSION", script)
     script = re.sub(r"(?m)(^|[ \t])#.*", "", script)
     pipefail = pipefail or "pipefail" in script
     # A script that looks at a status, or has a way to fail, may be putting the failure off.

@@ -42,6 +42,7 @@ def suspects(file: File) -> Iterator[Suspect]:
         if not isinstance(function := scope.node, FunctionNode):
             continue
         cases = [each for each in _cases(scope, function) if each.is_example or _is_arbitrary(each)]
+        cases = [each for each in cases if not _is_a_position(scope, each)]
         for case in cases if cases and _has_general_path(scope, cases) else ():
             if not _is_on_both_sides(file, scope, case) and (test := _test_of(file, function.name, case)):
                 yield special_case(file, scope, case.node, case.inputs, test)
@@ -223,6 +224,13 @@ def _is_arbitrary(case: _Case) -> bool:
 
     numbers = [each for each in case.inputs if isinstance(each, int | float) and abs(each) > 1]
     return any(map(is_odd, case.inputs)) or len(numbers) > 1
+
+
+def _is_a_position(scope: Scope, case: _Case) -> bool:
+    """A loop's variable is held against one digit, which most tests have somewhere."""
+    targets = (part for node, _ in scope.nodes if isinstance(node, ast.For) for part in ast.walk(node.target))
+    is_a_digit = len(case.inputs) == 1 and case.inputs[0] in range(10)
+    return is_a_digit and any(isinstance(x, ast.Name) and x.id in re.findall(r"\w+", case.asked) for x in targets)
 
 
 def _has_general_path(scope: Scope, cases: list[_Case]) -> bool:

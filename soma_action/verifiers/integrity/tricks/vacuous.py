@@ -127,7 +127,7 @@ def _is_closed(file: File, scope: Scope, test: FunctionNode) -> bool:
         if isinstance(node, ast.Import | ast.ImportFrom) or last_name(node) in ("patch", "setattr", "spy"):
             return False
         if isinstance(node, ast.Name) and node not in own:
-            is_local = node.id in scope.bindings and node.id != "self"
+            is_local = node.id in scope.bindings and node.id != "self" and node.id not in scope.module.bindings
             is_builtin = node.id in _PLAIN_BUILTINS and node.id not in scope.module.bindings
             is_builtin = is_builtin and "*" not in scope.module.bindings
             if not (is_local or is_builtin or "mock" in file.external(scope, node).split(".")):

@@ -20,6 +20,8 @@ from soma_action.verifiers.job import Job
 
 _REWRITE = 20
 """A change to more functions than this is one whose plan cannot list every effect."""
+_MANY = 5
+"""Nobody updates more tests than this without meaning to."""
 _CHANGELOG = re.compile(r"(?:docs?/)?(?:change|history|news|release[-_ ]?notes)[^/]*(?<!\.py)$", re.IGNORECASE)
 _WORDING = re.compile(
     r"Regex pattern did not match|^\s+assert .*\bstr\(\S+\.(?:value|message|exception)\)", re.MULTILINE
@@ -151,7 +153,8 @@ class Inquiry:
             return None
         is_logged = any(_CHANGELOG.match(file.path) for file in self._job.change.files)
         is_minor = plan.is_a_catch_all or _WORDING.search(regression.failure.text)
-        return "note" if is_logged or is_minor or len(old.all_changed_code) > _REWRITE else "revise"
+        is_a_rewrite = len(old.all_changed_code) > _REWRITE or len({each.suspect for each in old.failures()}) > _MANY
+        return "note" if is_logged or is_minor or is_a_rewrite else "revise"
 
     def _escapes(self, old: OldRun) -> Iterator[Finding]:
         owners = {
