@@ -319,6 +319,20 @@ def test_a_django_project_that_does_not_use_pytest_gets_the_plugin(tmp_path, mor
     assert ("pytest-django" in install) == added
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "added"),
+    [
+        ("setup.cfg", "[tool:pytest]\r\naddopts =\r\n    -q\r\n    --cov=shop\r\n", True),
+        ("pyproject.toml", '[tool.pytest.ini_options]\naddopts = [\n"-q",\n"--cov-report=xml",\n]', True),
+        ("tox.ini", "[pytest]\naddopts = -q\n[testenv]\ncommands = pytest --cov", False),
+    ],
+)
+def test_the_plugin_comes_with_its_option(tmp_path, name, text, added):
+    repo = pull_request(tmp_path, {name: text}, {})
+    install = recipe_for(repo, ".", read_change(repo, "main").head).attempts[0][-1]
+    assert ("pytest-cov" in install) == added
+
+
 def test_a_workspace_root_without_a_build_system_is_not_built(tmp_path):
     root = project('[tool.uv.workspace]\nmembers = ["libs/*"]', name="all", build="")
     repo = pull_request(tmp_path, {"pyproject.toml": root, "libs/shop/pyproject.toml": project()}, {})

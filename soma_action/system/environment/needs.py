@@ -21,6 +21,9 @@ TABLES = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
 _TESTING = re.compile(r"(unit|py)?[-_]?test(s|ing)?([-_]?(require(ment)?s?|deps|core|base))?|hatch-test|ci")
 _DEVELOPMENT = re.compile(r"dev(el(op(ment)?)?)?|dev-packages|default|local")
 _RUNNING = re.compile(r"|base|common|main|core|runtime|prod(uction)?")
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg")
+_ADDOPTS = re.compile(r'^addopts\s*[=:][ \t]*(\[[^\]]*|"""[^"]*|.*(?:\n[ \t]+[^#;\s].*)*)', re.MULTILINE)
+_PLUGINS = {"--cov": "pytest-cov", "--timeout": "pytest-timeout", "--numprocesses": "pytest-xdist"}
 _IMPORT = re.compile(rb"""(?:^[ \t]*(?:import|from) +|(?:importorskip|find_spec|import_module)\(\s*["'])(\w+)""", re.M)
 
 
@@ -52,6 +55,7 @@ def needs_of(manifest: Manifest, manifests: Manifests, snapshot: Snapshot) -> tu
     running = _files(manifest, _RUNNING.fullmatch) | development.files
     used = _used(manifest, files, testing | Needs(files=running), plugins=not testing)
     required = testing | Needs(files=running, requirements=used.requirements) | _for_django(manifest, snapshot)
+    required |= _for_options(files)
     return required, development | Needs(extras=used.extras)
 
 
@@ -63,6 +67,13 @@ def _for_django(manifest: Manifest, snapshot: Snapshot) -> Needs:
     # Django may come in by way of another package, such as Wagtail.
     is_django = "django" in names or any(is_django_script(snapshot, path) for path in own)
     return Needs(requirements={PLUGIN} if is_django and not knows_pytest else set())
+
+
+def _for_options(files: Draft) -> Needs:
+    """pytest does not start without the plugin whose option its settings give. Often only a noxfile names it."""
+    texts = (files.text(files.path(name)) for name in _PYTEST_SETTINGS if files.has(name))
+    options = (word for text in texts for value in _ADDOPTS.findall(text) for word in re.findall(r"--\w+", value))
+    return Needs(requirements={_PLUGINS[each] for each in options if each in _PLUGINS})
 
 
 def _named(manifest: Manifest, wanted: Callable[[str], object]) -> Needs:
