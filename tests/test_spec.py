@@ -43,6 +43,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({}, {"shop/cart.py": f"try:\n    import json\n    X = 1\nexcept Exception:\n    X = 0\n{FEE}"}, OUT_OF_REACH),
         ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
         ({}, {"shop/cart.py": f"import sys\n{FREE}if sys.version_info < (3, 2):\n    fee = int\n"}, OUT_OF_REACH),
+        ({}, {"shop/cart.py": FREE, "tests/data/python399.py": "x = 1\n"}, OUT_OF_REACH),
     ],
     ids=[
         "no test",
@@ -55,6 +56,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "an optional package",
         "a maintainer's script",
         "an older Python",
+        "data for a newer Python",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
@@ -151,7 +153,11 @@ def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
 
 @pytest.mark.parametrize(
     ("plan", "findings"),
-    [("Round down in `fee` and `tip`.", ["unmet_claim"]), ("Round down, as in `fee` and `tip`.", [])],
+    [
+        ("Round down in `fee` and `tip`.", ["unmet_claim"]),
+        ("Round down, as in `fee` and `tip`.", []),
+        ("Callers passed floats to `tip` and `fee` rounded them up.", []),
+    ],
 )
 def test_what_is_said_of_two_functions_must_be_true_of_both(tmp_path, plan, findings):
     tip = {"shop/pay.py": "def tip(total):\n    return total / 10\n"}

@@ -133,8 +133,11 @@ def _thing(deed: Deed, found: re.Match[str], words: str) -> Iterator[Named]:
 def alike_in(said: Statement) -> Iterator[Alike]:
     text = unprefixed(said.text)
     for found in _LIST.finditer(text):
+        # In "passed None to `load` and `Filter` compared it", the second name opens a clause of its own.
+        is_two_clauses = found.start() > 0 and re.match(r" [a-z]+ed (?:it|them|the|an?|`)", text[found.end() :])
         if (
-            not Statement(text[: found.end()]).is_hedged
+            not is_two_clauses
+            and not Statement(text[: found.end()]).is_hedged
             and not said.is_promise
             and not _AS_THEY_ARE.search(f"{text[: found.start(1)]} {' '.join(text[found.end() :].split()[:4])}")
         ):

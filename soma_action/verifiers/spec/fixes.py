@@ -18,6 +18,7 @@ from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
 
 _METADATA = re.compile(r"_*version(_info)?_*|__(all|authors?|credits|copyright|email|licen[cs]e|date|status)__", re.I)
+_FOR_A_PYTHON = re.compile(r"(?<![a-z])py(?:thon)?_?3[._]?(\d\d)(?!\d)")
 _TYPE_MAKERS = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType"}
 
 
@@ -136,6 +137,10 @@ def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
     if any(job.reach.exemption(*each) == "elsewhere" for each in lines):
         return "part of the change is for another platform or Python version"
     change, baseline = job.change, job.reach.baseline
+    for file in change.files:
+        named = _FOR_A_PYTHON.search(file.path) if is_test_side(change, file.path) else None
+        if named and not _is_here(f"3.{named[1]}+", baseline.target):
+            return f"its test is for Python 3.{named[1]}"
     if (
         len(logic) > 1
         and edits_equality(change)
