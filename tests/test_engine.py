@@ -4,7 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -354,6 +356,15 @@ def test_a_test_that_races_with_a_program_and_loses_twice_is_only_flaky(tmp_path
         """
     (finding,) = checked(pull_request(tmp_path, shop.BASE, {"tests/test_new.py": test}))["findings"]
     assert (finding["level"], "flaky" in finding["message"]) == ("revise", True)
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/shm"), reason="there is no /dev/shm")
+def test_a_work_tree_in_memory_is_left_as_it_was():
+    test = "def test_it():\n    open(__file__.rpartition('/')[0] + '/../data.txt', 'w').close()\n"
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        repo = change(Path(folder), "X = 1\n", test, {"data.txt": "data"})
+        checked(repo)
+        assert (repo / "data.txt").read_text() == "data"
 
 
 def test_moving_a_file_into_a_folder_does_not_open_the_folder_to_mutants(tmp_path):

@@ -156,7 +156,8 @@ class Guard:
 
 
 def _is_transient(path: str) -> bool:
-    return path.startswith(("/dev/", "/proc/")) or "__pycache__" in path
+    """`/dev/shm` holds ordinary files, and may hold the work tree."""
+    return (path.startswith(("/dev/", "/proc/")) and not path.startswith("/dev/shm/")) or "__pycache__" in path
 
 
 def _with_contents(path: str) -> Any:
