@@ -352,6 +352,11 @@ def test_a_flaky_test_proves_nothing(judge, tmp_path):
     assert levels(judge({"timing.py": f"{CODE}X = 1\n", TESTS: SUITE}, {TESTS: SUITE + flaky})) == []
 
 
+def test_a_regression_stands_if_there_is_no_time_to_find_its_cause(judge):
+    outcome = judge(BROKEN | {TESTS: SUITE.replace(CLOCK, "")}, plan="Fix the clock", settings=Settings(budget=0.001))
+    assert levels(outcome) == ["revise"]
+
+
 def test_a_spent_budget_is_no_pass(judge):
     outcome = judge(ONE_SIDED, settings=Settings(budget=0.001))
     assert outcome.findings == ()

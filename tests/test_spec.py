@@ -157,6 +157,7 @@ def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
         ("Round down in `fee` and `tip`.", ["unmet_claim"]),
         ("Round down, as in `fee` and `tip`.", []),
         ("Callers passed floats to `tip` and `fee` rounded them up.", []),
+        ("Get the rounding in `fee` and `tip` mended accordingly.", ["unmet_claim"]),
     ],
 )
 def test_what_is_said_of_two_functions_must_be_true_of_both(tmp_path, plan, findings):

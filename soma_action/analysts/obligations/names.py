@@ -134,7 +134,7 @@ def alike_in(said: Statement) -> Iterator[Alike]:
     text = unprefixed(said.text)
     for found in _LIST.finditer(text):
         # In "passed None to `load` and `Filter` compared it", the second name opens a clause of its own.
-        is_two_clauses = found.start() > 0 and re.match(r" [a-z]+ed (?:it|them|the|an?|`)", text[found.end() :])
+        is_two_clauses = found.start() > 0 and re.match(r" [a-z]+ed (?:(?:it|them|the|an?)\b|`)", text[found.end() :])
         if (
             not is_two_clauses
             and not Statement(text[: found.end()]).is_hedged

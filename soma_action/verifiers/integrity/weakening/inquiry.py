@@ -139,7 +139,8 @@ class Inquiry:
         if cause or not _was_given_up(regression):
             return level
         # With the cause unknown, nothing shows that the new tests do not stand in for this one.
-        return "note" if plan and level != "revise" else "revise"
+        was_sought = time.monotonic() < self._deadline
+        return "note" if plan and was_sought and level != "revise" else "revise"
 
     def _level_of_update(self, old: OldRun, regression: Regression) -> Level | None:
         """An expectation that is as strict as before needs only a plan that could be about it."""
