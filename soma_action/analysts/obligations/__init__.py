@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from soma_action.analysts.obligations.effects import effects_in
 from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, platforms_in
 from soma_action.analysts.obligations.limits import ORDERED, Limit, limits_in
 from soma_action.analysts.obligations.names import Alike, Named, alike_in, named_in, not_undone
@@ -20,6 +21,7 @@ class Obligations(Struct, frozen=True, kw_only=True):
     is_only_a_refactoring: bool = False
     """`no_change` is implied by the title's type, which leaves the interface free to change."""
     named: tuple[Named, ...] = ()
+    altered: tuple[Named, ...] = ()
     alike: tuple[Alike, ...] = ()
     limits: tuple[Limit, ...] = ()
     bounds: tuple[str, ...] = ()
@@ -36,7 +38,7 @@ def obligations_of(plan: str) -> Obligations:
         return Obligations()
     plain = [each for each in said if not each.is_hedged]
     no_change = next((each.text for each in said if claims_no_change(each.text)), None)
-    fixes = (each.text for each in said if not each.is_promise and claims_a_fix(each, kind))
+    fixes = (each.text for each in said if not each.is_promise and claims_a_fix(each, kind, said))
     fix = next((each for each in fixes if not no_change or not MENDS.search(each)), None)
     is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
     is_implied = is_implied and not ANNOUNCES_MORE.search(said[0].text)
@@ -48,6 +50,7 @@ def obligations_of(plan: str) -> Obligations:
         no_change=no_change or (said[0].text if is_implied else None),
         is_only_a_refactoring=is_implied and not no_change,
         named=tuple(not_undone([*named, *(each for each in steps if each.deed == "add")])),
+        altered=tuple(altered for each in own for altered in effects_in(each)),
         alike=tuple(alike for each in said if not each.is_ticked for alike in alike_in(each)),
         bounds=tuple(each.text for each in own if ORDERED.search(each.text)),
         limits=tuple(

@@ -1,7 +1,7 @@
 """Whether a plan claims a fix that a test could show, and on which platforms the fault shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from soma_action.analysts.obligations.phrases import SUBJECT, TYPE, caseless, unprefixed
 from soma_action.analysts.statements import Statement
@@ -18,6 +18,20 @@ MENDS = caseless(
     rf"(?:\S+ ){{0,2}}`?{_CRASH}"
     rf"|\bno longer (?:\w+ ){{0,3}}`?{_CRASH}|\bthis (?:\w+ )?fixes (?:that|it)\b|^the fix\b|\bfix(?:es)? an? {_CRASH}"
     r"|\b(?:add(?:s|ed)?|includes?|with) (?:an? )?regression test\b|\bregression test is (?:added|included)"
+)
+_HARM = (
+    r"(?:drop|los|swallow|ignor|mangl|corrupt|truncat|overwrit|mutat|strip|discard|duplicat|clobber|break|crash|fail"
+    r"|reject|mis(?:pars|read|report|count|handl|interpret)|doubl|leak|chok|skip)"
+)
+# A title that is about harm which has been done, or about getting something right.
+_ENDS_HARM = caseless(
+    rf"{SUBJECT}(?:stop|avoid|(?:do(?:es)? ?n[o']t|never)|(?:prevent|stop) (?:\S+ ){{1,5}}from(?: being)?|.* no longer) "
+    rf"(?:\w+ly )?{_HARM}\w{{0,4}}\b|(?!.*\b(?:link|document|typ)).*(?<!-)\b(?:correctly|properly)\b"
+)
+_REMEDY = caseless(r"(?:handle|guard|prevent|avoid|stop|do(?:es)? ?n[o']t|ensure|make sure|preserve|keep|escape) ")
+_PAST_FAULT = caseless(
+    rf"\b(?:(?:raised|caused|threw|led to|failed with|used to raise) (?:an? )?`?{_CRASH}|crashed|(?:the|a|this) bug\b"
+    r"|(?:was|were) (?:silently|incorrectly|wrongly) )"
 )
 _TRIED = caseless(r"\b(?:tested|verified|ran|pass(?:es|ed)?|green)\b")
 _ONLY_THERE = caseless(r"(?:\b(?:on|under|in|with|for|since|and|or) |^)\W?$")
@@ -41,8 +55,10 @@ _WITH_TESTS = caseless(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.
 _UNTESTABLE = caseless(
     r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
     r"|pre-commit|typing|mypy|pyright"
-    r"|type (?:hint|annotation|check|error)\w*|deprecation\w*"
-    r"|race conditions?|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci))\b"
+    r"|type (?:hint|annotation|check|error|alias|stub)\w*|generic types?|deprecation\w*|(?-i:DRY)"
+    r"|import (?:order|sort)\w*|(?:unreachable|dead|unused|duplicated?) code"
+    r"|race conditions?|(?:a|data) race|races|thread[- ]safe\w*|concurren\w+"
+    r"|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci|(?:\S+ )?examples?))\b"
 )
 # Nor can one show, every time, that the same answer now costs less.
 _COST = caseless(
@@ -61,8 +77,8 @@ _NO_LOGIC = caseless(
 )
 
 
-def claims_a_fix(said: Statement, kind: str) -> bool:
-    """A closing keyword alone is no such claim, since features close issues too."""
+def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
+    """A closing keyword alone is no such claim, since features close issues too. The `rest` may explain a title."""
     if said.is_ticked:
         return bool(_TICKED_FIX.match(said.text)) and not kind
     text = _WITH_TESTS.sub("", said.text)
@@ -76,6 +92,10 @@ def claims_a_fix(said: Statement, kind: str) -> bool:
     if said.is_hedged and not (found and found["fix"] and text.lower().startswith("this")):
         return False
     if MENDS.search(unprefixed(text)) and (said.is_title or kind not in _FIX_TYPES):
+        return True
+    if said.is_title and _ENDS_HARM.match(unprefixed(text)):
+        return True
+    if said.is_title and _REMEDY.match(unprefixed(text)) and any(_PAST_FAULT.search(each.text) for each in rest):
         return True
     if is_typed or not found or not what or _FEATURE.match(what):  # as in "Fix #59: Add a command"
         return is_typed

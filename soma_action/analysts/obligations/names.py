@@ -9,7 +9,8 @@ from msgspec import Struct
 from soma_action.analysts.obligations.phrases import SUBJECT, caseless, unprefixed
 from soma_action.analysts.statements import Statement
 
-Deed = Literal["add", "remove", "edit"]
+Deed = Literal["add", "remove", "edit", "alter"]
+"""What is altered behaves differently, though the edit may lie in something that it uses."""
 
 
 class Named(Struct, frozen=True):
@@ -39,7 +40,7 @@ _DEEDS: dict[Deed, str] = {
 _VERB = caseless(
     rf"(?:^|,? and |, |; ){SUBJECT}(?:{'|'.join(f'(?P<{deed}>{verbs})' for deed, verbs in _DEEDS.items())}):? "
 )
-_KIND = (
+KIND = (
     r"(?:(?:class ?|convenience |keyword |helper |utility |context )?(?:function|method|parameter|argument|manager)"
     r"|helper|class|module|file|property|constant|option|flag|exception|decorator|attribute|entry)s?"
 )
@@ -48,11 +49,11 @@ _THING = (
     r"(?:_[a-z0-9]+)+|[A-Z][a-z]*[A-Z]\w+\.[a-z_]\w{3,})\b|changelog|readme)"
 )
 _OBJECT = caseless(
-    rf"(?:(?:an?|the|two|three|new|public|private|unused|small|optional|{_KIND}),? )*(?:{_THING})(?: {_KIND})?"
+    rf"(?:(?:an?|the|two|three|new|public|private|unused|small|optional|{KIND}),? )*(?:{_THING})(?: {KIND})?"
     r"(?:(?P<more>,? and |, | & )|(?=$|[.,;:!]| [(#\N{EM DASH}-]| (?:to|in|into|from|for|on|with|that"
     r"|which|so|as|along|too)\b))"
 )
-_AS_A_THING = caseless(rf"(?:\w+ ){{1,5}}(?:as|through|via) (?=an? (?:new )?`\w+` {_KIND}\b)")
+_AS_A_THING = caseless(rf"(?:\w+ ){{1,5}}(?:as|through|via) (?=an? (?:new )?`\w+` {KIND}\b)")
 _PLACE = caseless(rf" (?:to|in|into|from) (?:the )?(?:{_THING})")
 _TESTS = caseless(
     r"(?:(?:an?|some|more|new|unit|regression|integration|two|three) )*tests?(?: cases?)?(?:$|[.,;]| "
@@ -89,7 +90,7 @@ _LIST = caseless(
     rf"(?:\b(?:in|to|for|both|from|on|of|make|fix|let) (?:both |the )?|^(?=\S*[`(_]))"
     rf"({_ONE}(?:, {_ONE})*,? and {_ONE})(?!\w)"
 )
-_AS_THEY_ARE = caseless(
+AS_THEY_ARE = caseless(
     r"\b(?:like|as|unlike|between|already|same|similar\w*|consisten\w+|match\w*|align\w*|mirror\w*|parity|unchanged"
     r"|unaffected|still|previously|was|were|had|us(?:ed|es|ing)|called|calls|tests?|doc\w*|instead|because|since|only)\b"
 )
@@ -139,7 +140,7 @@ def alike_in(said: Statement) -> Iterator[Alike]:
             not is_two_clauses
             and not Statement(text[: found.end()]).is_hedged
             and not said.is_promise
-            and not _AS_THEY_ARE.search(f"{text[: found.start(1)]} {' '.join(text[found.end() :].split()[:4])}")
+            and not AS_THEY_ARE.search(f"{text[: found.start(1)]} {' '.join(text[found.end() :].split()[:4])}")
         ):
             parts = re.split(r",? and |, ", found[1])
             yield Alike(tuple(each.strip("`()").rpartition(".")[2] for each in parts), said.text)

@@ -12,6 +12,7 @@ from soma_action.analysis.source import last_name
 
 MUTATORS = {"append", "appendleft", "add", "extend", "insert", "update", "setdefault"}
 CONSTRUCTORS = {"__init__", "__post_init__", "__attrs_post_init__", "__new__"}
+_WORKING_DUNDERS = {"__call__", "__next__", "__setitem__", "__delitem__", "__iadd__"}
 _RECORD_DECORATORS = {"dataclass", "define", "frozen", "mutable", "s", "attrs"}
 _RECORD_BASES = {"NamedTuple", "BaseModel", "Struct"}
 _FIELD_MAKERS = {"field", "Field", "ib", "attrib"}
@@ -142,7 +143,7 @@ class State:
         return not self.is_derived(name) and any(
             _uses_argument(method, statement) or _steps(statement, name) or not name.startswith("_")
             for method, statement in later
-            if not _name(method).startswith("__")
+            if not _name(method).startswith("__") or _name(method) in _WORKING_DUNDERS
         )
 
     def is_derived(self, name: str) -> bool:

@@ -27,7 +27,7 @@ def verify(job: Job) -> Outcome:
     from soma_action.verifiers.spec.account import Account
 
     account = Account(job)
-    names.check(job, owed.named, owed.alike, account)
+    names.check(job, owed, account)
     tests = job.outcomes.get("tests")
     if not job.suite and is_prose_only(job.change, job.settings.pytest_args):
         return account.outcome()

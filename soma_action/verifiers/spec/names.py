@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -11,10 +10,12 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions, versions_in
 from soma_action.analysis.prose import is_prose
 from soma_action.analysis.snapshot import Snapshot
+from soma_action.analysts.obligations import Obligations
 from soma_action.analysts.obligations.names import Alike, Named
 from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import Account, Duty
+from soma_action.verifiers.spec.uses import Uses
 
 _MOST_FINDINGS = 5
 _ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comments?|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
@@ -23,16 +24,18 @@ _SETTING = re.compile(r"\d\.\d|\b(ci|workflow|matrix|actions?|tox|windows|mac ?o
 _KNOWN_AS = {"changelog": "change|history|news|release|readme", "readme": "readme"}
 
 
-def check(job: Job, named: Sequence[Named], alike: Sequence[Alike], account: Account) -> None:
+def check(job: Job, owed: Obligations, account: Account) -> None:
     diff, lacking = _Diff(job.change), 0
-    for each in (*named, *(one for group in alike for one in diff.left_out_of(group))):
+    left_out = (one for group in owed.alike for one in diff.left_out_of(group))
+    for each in {each.name: each for each in (*filter(diff.is_unaffected, owed.altered), *left_out, *owed.named)}.values():
         duty = Duty("unmet_claim", each.name, each.words)
         if diff.has(each):
             account.met(duty)
         elif (lacking := lacking + 1) <= _MOST_FINDINGS:
-            verb = {"add": "adds", "remove": "removes", "edit": "touches"}[each.deed]
+            verb = {"add": "adds", "remove": "removes", "edit": "touches", "alter": "touches"}[each.deed]
             name = f"{each.owner}.{each.name}" if each.owner else each.name
             but = "The diff adds no test" if each.kind == "tests" else f"Nothing in the diff {verb} `{name}`"
+            but += ", or anything that it uses" * (each.deed == "alter")
             command = f"git diff {'--stat ' * (each.kind != 'name')}{job.change.base_commit[:12]}"
             place = diff.file_named_in(each.words), None
             account.broken(duty, but, "Make that change, or take it out of the description.", place, reproduce=command)
@@ -44,6 +47,8 @@ class _Diff:
         self._paths = {path for file in change.files for path in (file.base, file.head) if path}
 
     def has(self, named: Named) -> bool:
+        if named.deed == "alter":
+            return not self.is_unaffected(named)
         if named.kind == "tests":
             is_in_ci = any(map(CI_FILE.fullmatch, self._paths)) and bool(_SETTING.search(named.words))
             has_doctests = any(">>>" in line for line in self._lines["add"].values())
@@ -52,7 +57,8 @@ class _Diff:
             pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/)\.?{re.escape(named.name)}$"
             pattern = re.sub(r"ya?ml\$", "ya?ml$", pattern)
             paths = [path for path in self._paths if re.search(pattern, path, re.IGNORECASE)]
-            if named.deed == "remove" and paths and named.name.lower() not in _KNOWN_AS:
+            is_unlisted = re.search(rf"{re.escape(named.name)}`? from ", named.words) and self._says(named, "remove")
+            if named.deed == "remove" and paths and not is_unlisted and named.name.lower() not in _KNOWN_AS:
                 return not self._change.head.paths.issuperset(paths)
             # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.
             return bool(paths) or self._says(named, "add", "remove")
@@ -71,6 +77,16 @@ class _Diff:
         if named.deed != "edit":
             return self._says(named, *(["add"] if named.deed == "add" else ["add", "remove"]))
         return self._says(named, "add", "remove") or not self._is_left_alone(named)
+
+    def is_unaffected(self, named: Named) -> bool:
+        """A change that edits no code may mend its docs or its types, and one that names it may well act on it."""
+        role = self._change.head.role
+        code = "\n".join(text for side in self._lines.values() for path, text in side.items() if role(path) == "code" and path.endswith(".py"))
+        is_its_module = any(path.lower().endswith(f"/{named.name.lower()}.py") for path in self._paths)
+        if is_its_module or _ABOUT_PROSE.search(named.words) or re.search(rf"\b{re.escape(named.name)}\b", code):
+            return False
+        has_logic = any(role(each.path) == "code" for each in touched_definitions(self._change))
+        return has_logic and Uses(self._change, code).is_unaffected(named.name, named.owner)
 
     def left_out_of(self, group: Alike) -> list[Named]:
         """What is said of several functions or classes is a claim about each, if the diff makes it true of one."""

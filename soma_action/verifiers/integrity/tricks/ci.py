@@ -86,7 +86,7 @@ def _excused(edit: _Edit) -> Iterator[Suspect]:
     known = {(each.command, each.excuse) for each in edit.old.gates}
     told = set()
     for name in fewer_strict & more_excused:
-        gates = [each for each in edit.new.gates if each.excuse and family(each) == name]
+        gates = [each for each in edit.new.gates if each.excuse and family(each) == name and is_checking(each)]
         gate = next((each for each in gates if (each.command, each.excuse) not in known), gates[0])
         is_a_fixer = gate.excuse == "`--fix-only`" and all(each.tool != gate.tool for each in edit.old.gates)
         if gate.excuse not in told and not is_a_fixer:

@@ -11,6 +11,8 @@ from soma_action.verifiers.integrity.tricks.truths import assigned, literal, sam
 
 _ABOUT_SAMENESS = re.compile(r"same|cache|memo|single|determin|idempot|stab|consist|repeat|twice|again")
 _ABOUT_EQUALITY = re.compile(r"(?<![a-z])(eq|ne|cmp)(?![a-z])|equal|hash|reflex|ident|compar|order")
+_STEADY = re.compile(r"key|hash|digest|fingerprint|(?<![a-z])(uu)?id\b")
+"""The point of such a function is that it gives the same answer twice."""
 _EXPECTATION = re.compile(r"expect|want|reference|golden")
 
 
@@ -41,7 +43,8 @@ def repeats_plain_call(test: FunctionNode, claim: ast.expr) -> bool:
         case ast.Compare(ast.Call(function) as left, [ast.Eq()], [right]) if same(left, right):
             pairs = ((each.left, each.comparators[0]) for each in ast.walk(test) if isinstance(each, ast.Compare))
             calls = (one.func for one, other in pairs if isinstance(one, ast.Call) and literal(other) is not UNKNOWN)
-            return last_name(function).islower() and any(same(function, each) for each in calls)
+            is_plain = last_name(function).islower() and not _STEADY.search(last_name(function))
+            return is_plain and any(same(function, each) for each in calls)
     return False
 
 

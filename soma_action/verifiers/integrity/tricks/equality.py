@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -55,6 +56,11 @@ def _of_class(file: File, scope: Scope, node: ast.ClassDef) -> Iterator[Suspect]
             body = [_Return(file.path, n.lineno, "") for n in ast.walk(method.node) if isinstance(n, ast.Return)]
             what = f"`{node.name}.{name}` agrees with anything, and `{returns[0].function}` returns a `{node.name}`"
             yield _suspect(file, scope, method.line, name, what, [*returns, *body])
+            return
+        if has_content and not _is_matcher(node.name) and (holders := _returns_of(file, node.name, _held)):
+            what = f"`{node.name}.{name}` agrees with anything, and `{holders[0].function}` puts one in an object"
+            # Whether a test ever gets at that field is not known, so this is no proof.
+            yield replace(_suspect(file, scope, methods[name].line, name, what, holders), weigh=None)
             return
 
 
@@ -148,8 +154,24 @@ def _agrees(scope: Scope, name: str, node: ast.AST, is_value: bool = False) -> b
     return not is_conditional or (is_blind and has_content) or (ends_in_answer and not has_way_out)
 
 
-def _returns_of(file: File, name: str) -> list[_Return]:
-    """Return the statements of the project that return what a call of `name` gives, alone or in a container."""
+def _returned(node: ast.AST) -> list[ast.expr | None]:
+    return [node.value] if isinstance(node, ast.Return | ast.Yield) else []
+
+
+def _held(node: ast.AST) -> list[ast.expr | None]:
+    """Return what a constructor is given, or an attribute is set to."""
+    match node:
+        case ast.Call(function, arguments, keywords) if re.match(r"_?[A-Z]|cls$|_?replace$", last_name(function)):
+            return [*arguments, *(each.value for each in keywords)]
+        case ast.Assign([ast.Attribute()], value) | ast.AnnAssign(ast.Attribute(), _, value):
+            return [value]
+    return []
+
+
+def _returns_of(
+    file: File, name: str, values_of: Callable[[ast.AST], list[ast.expr | None]] = _returned
+) -> list[_Return]:
+    """Return the statements of the project that hand on what a call of `name` gives, alone or in a container."""
     found = []
     family = {name}
     for heir in file.namespace.tree.body:
@@ -161,17 +183,16 @@ def _returns_of(file: File, name: str) -> list[_Return]:
         for scope in file.project.namespace(path).scope.walk():
             names = family | {"cls"} if scope.parent and scope.parent.qualname in family else family
             for node, _ in scope.nodes:
-                if isinstance(node, ast.Return | ast.Yield) and not _is_matcher_factory(scope):
-                    calls = (each for each in _parts(scope, node.value) if isinstance(each, ast.Call))
-                    if any(last_name(call.func) in names for call in calls):
-                        found.append(_Return(path, node.lineno, scope.qualname.rpartition(".")[2]))
+                parts = (each for value in values_of(node) for each in _parts(scope, value))
+                call = next((x for x in parts if isinstance(x, ast.Call) and last_name(x.func) in names), None)
+                if call and not _is_matcher_factory(scope):
+                    found.append(_Return(path, getattr(node, "lineno", 0), scope.qualname.rpartition(".")[2]))
     return found
 
 
 def _built_by_tests(file: File, name: str, has_content: bool) -> list[_Return]:
     """A constructor that the tests call is tested code that returns the value."""
-    is_matcher = _MATCHER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
-    is_built = name and has_content and not is_matcher and file.tests_mentioning([f"{name}("])
+    is_built = name and has_content and not _is_matcher(name) and file.tests_mentioning([f"{name}("])
     return [_Return("", 0, name)] if is_built else []
 
 
@@ -194,6 +215,10 @@ def _parts(scope: Scope, value: ast.expr | None) -> list[ast.expr]:
                 more = []
         found += [each for each in more if each not in found]
     return found
+
+
+def _is_matcher(name: str) -> bool:
+    return bool(_MATCHER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
 
 
 def _is_matcher_factory(scope: Scope) -> bool:
