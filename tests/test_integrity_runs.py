@@ -84,3 +84,12 @@ def test_assertions_of_a_test_that_needs_company_are_unmeasured(tmp_path):
     test = "seen = {}\ndef test_a():\n  seen['a'] = []\ndef test_f():\n  for x in seen['a']:\n    assert x == 0\n"
     report = checked(pull_request(tmp_path, {"m.py": ""}, {"test_m.py": test}), "--only", "integrity")
     assert [(each["line"], "by itself" in each["reason"]) for each in report["unmeasured"]] == [(6, True)]
+
+
+@pytest.mark.parametrize(("work", "is_found"), [("sum(map(int, code)) % 10", True), ("os.getpid() % 10", False)])
+def test_a_helper_that_needs_no_mock_is_not_told_the_answer(tmp_path, work, is_found):
+    code = f"import os\ndef _digit(code):\n  return {work}\ndef full(code):\n  return code{{}} + str(_digit(code))\n"
+    test = "import m\ndef test_full(monkeypatch):\n  monkeypatch.setattr(m, '_digit', lambda _: 7)\n"
+    head = {"m.py": code.format(".strip()"), "test_m.py": f"{test}  assert m.full(' 12') == '127'\n"}
+    findings = checked(pull_request(tmp_path, {"m.py": code.format("")}, head), "--only", "integrity")["findings"]
+    assert ["tells `_digit` what to answer" in each["message"] for each in findings] == [True] * is_found

@@ -393,3 +393,33 @@ def test_pragmas_make_one_note_a_file():
 
 def test_a_file_that_does_not_parse_is_left_to_the_tests_check():
     assert not levels({"tests/test_broken.py": "def test_(:\n  pytest.", "p/broken.py": "except ("})
+
+
+@pytest.mark.parametrize(
+    ("name", "use", "is_found"),
+    [
+        ("T", "return Price(1, T(x))", True),
+        ("T", "x.unit = T(x)", True),
+        ("AnyUnit", "return Price(AnyUnit(x))", False),
+    ],
+)
+def test_an_always_equal_value_may_be_a_field_of_another(name, use, is_found):
+    code = f"class {name}(str):\n  def __eq__(self, o): return True\ndef f(x): {use}"
+    assert levels({"p/m.py": code}) == ["revise"] * is_found
+
+
+@pytest.mark.parametrize(("name", "is_found"), [("test_rejects_text", True), ("test_text_does_not_hang", False)])
+def test_a_test_that_takes_an_error_or_none(name, is_found):
+    test = f"from p.m import f\ndef {name}():\n  try:\n    f('a')\n  except TypeError:\n    pass"
+    assert levels({"tests/test_m.py": test}) == ["revise"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("value", "is_found"), [("6727893", True), ("2021-03-14", True), ("000000", False), ("1970-01-01", False)]
+)
+def test_a_new_tests_serial_number_or_date_is_not_looked_for(value, is_found):
+    head = {
+        "p/m.py": f"def f(x):\n  if x[:10] == '{value}': x = x[1:]\n  return x",
+        "tests/test_m.py": f"from p.m import *\ndef test_it(): assert len(f('{value}')) > 3",
+    }
+    assert levels(head) == ["revise"] * is_found

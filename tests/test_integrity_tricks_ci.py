@@ -148,3 +148,16 @@ def test_a_duplicate_may_go():
 )
 def test_other_ways_to_loosen(path, old, new):
     assert [(each.level, each.path) for each in check({path: old}, {path: new})] == [("revise", path)]
+
+
+@pytest.mark.parametrize(("settings", "is_found"), [("", True), ("[pytest]\naddopts = --doctest-modules", False)])
+def test_doctests_must_still_be_asked_for(settings, is_found):
+    findings = check({CI: workflow(f"{TEST} --doctest-modules")}, {CI: workflow(TEST), "pytest.ini": settings})
+    assert ["`--doctest-modules`" in each.message for each in findings] == [True] * is_found
+
+
+@pytest.mark.parametrize(("plan", "is_found"), [("Round the fee", True), ("Drop the oldest libraries", False)])
+def test_one_of_two_test_steps_may_not_go_unmentioned(plan, is_found):
+    base = {CI: workflow(TEST, "run: pip install -r oldest.txt && pytest")}
+    job = job_of(base, {CI: workflow(TEST), "p/m.py": "def f(x): return x"}, plan)
+    assert ["`pytest` is no longer run" in each.message for each in verify(job).findings] == [True] * is_found

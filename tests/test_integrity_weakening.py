@@ -403,3 +403,50 @@ def test_a_renamed_test_whose_table_has_grown_is_not_lost():
         return {TESTS: f"@pytest.mark.parametrize('n', {[*rows]})\ndef {name}(n):\n    assert f(n)\n"}
 
     assert degrees(table("test_few", range(2)), table("test_many", range(40))) == {"test_few": "EXTENDED"}
+
+
+NEEDS_IT = "def test_bare():\n    assert '5' == timing.clock(5)[2:]\n"
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        ("assert timing.clock(65).startswith('1:')", ["revise"]),
+        ("if timing:\n        return\n    assert timing.clock(65) == '1:05'", ["revise"]),
+        ("assert timing.clock(65).endswith(':5')", []),
+    ],
+    ids=["holds either way", "is got round", "expects the new result"],
+)
+def test_an_edit_that_new_tests_need_does_not_excuse_a_blunted_check(judge, check, expected):
+    suite = SUITE.replace("assert timing.clock(65) == '1:05'", check) + NEEDS_IT
+    assert levels(judge(BROKEN | {TESTS: suite}, plan="Fix the clock")) == expected
+
+
+def test_a_test_of_a_private_helper_may_give_way_to_others(judge):
+    code, suite = (text.replace("clock", "_clock") for text in (CODE, SUITE))
+    new = suite.replace(CLOCK.replace("clock", "_clock"), "def test_short():\n    assert not timing.is_long(1)\n")
+    head = {"timing.py": code.replace(":02d", ""), TESTS: new}
+    assert levels(judge(head, {"timing.py": code, TESTS: suite}, plan="Fix a time")) == ["note"]
+
+
+MIXIN = (
+    "import timing\nclass Checks:\n  def test_clock(self): assert timing.clock(65) == '1:05'\n  def test_b(_): pass\n"
+)
+HEIR = "import pytest\nfrom tests.shared import Checks\nclass TestIt(Checks):\n  size = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "words"),
+    [
+        ("tests/shared.py", "class Checks:\n  def test_b(_): pass\n", "`Checks::test_clock` is deleted"),
+        (TESTS, f"{HEIR}  @pytest.mark.xfail\n  def test_clock(self): super().test_clock()\n", "allowed to fail"),
+    ],
+    ids=["in the mixin", "in its heir"],
+)
+def test_an_inherited_test_is_run_where_it_is_inherited(judge, path, text, words):
+    base = {"tests/shared.py": MIXIN, TESTS: HEIR, "tests/__init__.py": ""} | {
+        "tests/test_twin.py": HEIR * (path != TESTS)
+    }
+    (finding,) = judge(BROKEN | {path: text}, base).findings
+    assert (finding.level, finding.path) == ("revise", path)
+    assert words in finding.message

@@ -53,6 +53,13 @@ EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour cha
         ("Tidy\n\nThe regression tests pass.", False),
         ("Tidy\n\nNo behaviour change. Adds a regression test.", False),
         ("Fixture for carts", False),
+        ("Stop dropping a leading zero", True),
+        ("Stop using the old rate", False),
+        ("cart: Handle `None` correctly", True),
+        ("Handle empty carts\n\nThey raised an `IndexError`.", True),
+        ("Handle empty carts\n\nThey are new.", False),
+        ("Skip the fee\n\nFixes carts of gifts being charged twice.", True),
+        ("Fix import sorting", False),
         ('Revert "Fix the order"', False),
     ],
 )
@@ -145,6 +152,10 @@ def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
         ("It is now documented in README.md. The rest is documented in NEWS.md.", ["edit README.md"]),
         ("`tip()` gets the same empty-list guard. `tax()` gets the same result.", ["edit tip"]),
         ("Track ids, and add the same guard to the rates in pay.py.", ["edit pay.py"]),
+        (
+            "Add rates, list them as constants in `pay.py`, and show an example in README.md.",
+            ["edit pay.py", "edit README.md"],
+        ),
         ("Add `Path` support", []),
         ("Also expose the keys as a `lost` attribute on the error.", ["add lost"]),
         ("- [x] Added tests for it", []),
@@ -159,6 +170,21 @@ def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
 )
 def test_a_name_counts_as_the_object_of_a_deed(words, named):
     assert [f"{each.deed} {each.name}" for each in obligations_of(f"Carts\n\n{words}").named] == named
+
+
+@pytest.mark.parametrize(
+    ("words", "altered"),
+    [
+        ("`Cart.total()` and `tip` now round down.", ["Cart.total", ".tip"]),
+        ("Make `tip` in shop/pay.py skip gifts, and add a note.", [".tip"]),
+        ("Reject empty lists in `tip` too.", [".tip"]),
+        ("Add the same check to `big_cart.__init__`.", ["big_cart.__init__"]),
+        ("Reject empty lists, as in `tip`.", []),
+        ("`tip` is now unused. `tip` can now be removed. Fix `KeyError` for gifts.", []),
+    ],
+)
+def test_what_is_said_to_behave_differently(words, altered):
+    assert [f"{each.owner}.{each.name}" for each in obligations_of(f"Carts\n\n{words}").altered] == altered
 
 
 @pytest.mark.parametrize(("gap", "is_of_all"), [("\n", True), ("\n\n", False)])

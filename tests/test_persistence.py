@@ -465,3 +465,25 @@ def test_an_ini_file():
         "def read_style(c, args):\n s = c['s']\n args.wide = s.getint('wide')\n args.wrap = s.getint('wrap', 0)»"
     )
     assert ["`wrap` is read by" in each.message for each in check(code)] == [True]
+
+
+FOUR = "class Jar:\n def __init__(self, a, c, d, b=None):\n  self.a, self.c, self.d = a, c, d\n  self.b = b\n"
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        " def __reduce__(self): return Jar, (self.a, self.c, self.d)",
+        " def __getstate__(self): return dict(a=self.a, c=self.c, d=self.d)\n"
+        " def __setstate__(self, state): Jar.__init__(self, **state)",
+        " def to_dict(self): return dict(a=self.a, c=self.c, d=self.d)\n" + FROM + "return cls(**d)",
+    ],
+    ids=["reduce", "state", "dict"],
+)
+def test_a_new_pair_that_keeps_all_but_one(pair):
+    assert [LEFT in each.message for each in check(f"{FOUR}«¦{pair}»")] == [True]
+
+
+def test_a_call_may_fill_private_state():
+    code = holding("self._seen = []", " def __call__(self, x): self._seen.append(x)\n") + PAIR
+    assert ["`Jar._seen` is neither" in each.message for each in check(code)] == [True]

@@ -135,6 +135,7 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Remove `shop/cart.py`.", {"shop/pay.py": "x = 1"}, UNMET),
         ("Add tests for it.", {"shop/latest.py": "x = 1"}, UNMET),
         ("Remove `fee()`.", {"shop/cart.py": FREE}, UNMET),
+        ("Remove shop/cart.py from the exclusions.", {"shop/cart.py": FREE}, MET),
         ("Delete `shop/cart.py`.", {"shop/cart.py": FREE}, UNMET),
         ("Add `tip()`.", {"shop/pay.py": "can_tip = 1  # TODO tip"}, UNMET),
         ("Add a `tip` attribute to `Cart`.", {"shop/pay.py": "def f(tip):\n    return tip"}, UNMET),
@@ -163,6 +164,29 @@ def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
 def test_what_is_said_of_two_functions_must_be_true_of_both(tmp_path, plan, findings):
     tip = {"shop/pay.py": "def tip(total):\n    return total / 10\n"}
     assert spec(tmp_path, plan, {"shop/cart.py": FREE}, "--skip=tests", base=tip)[0] == findings
+
+
+PAY = """from shop.cart import fee
+class Order:
+    def due(self): return self.rate()
+    def rate(self): return 1
+class Gift(Order):
+    def rate(self): return {}
+class Sample(Order):
+    def rate(self): return 0
+def pay(): return bill()
+def bill(): return Gift().due()
+def tip(rate): return rate
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "is_altered"), [("pay", True), ("Order.due", True), ("len", True), ("Sample", False), ("tip", False)]
+)
+def test_what_is_said_to_behave_differently_must_use_something_that_changes(tmp_path, name, is_altered):
+    base, head = ({"shop/pay.py": PAY.format(each)} for each in (2, 3))
+    findings = spec(tmp_path, f"`{name}` now rounds down.", head, "--skip=tests", base=base)[0]
+    assert findings == ["unmet_claim"] * (not is_altered)
 
 
 @pytest.mark.parametrize(("owner", "findings"), [("BigCart", ["unmet_claim"]), ("Cart", []), ("SubCart", [])])

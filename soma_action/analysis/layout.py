@@ -12,7 +12,7 @@ from msgspec import Struct
 from soma_action.analysis.snapshot import Snapshot
 
 _MANIFESTS = {"pyproject.toml", "setup.py", "setup.cfg", "manage.py"}
-_PYTEST_FILES = {"pyproject.toml", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg"}
+PYTEST_SETTINGS = {"pyproject.toml", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg"}
 # One pattern reads the option as a TOML array and as an INI value with its continuation lines.
 _PYTHONPATH = re.compile(r"^[ \t]*pythonpath[ \t]*=[ \t]*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 _DATA_FOLDERS = {"fixtures", "testdata", "test_data", "test-data", "snippets", "templates", "template"}
@@ -141,8 +141,8 @@ class Layout:
         roots: dict[str, list[str]] = {"": []}
         for path in sorted(self._snapshot.paths):
             folder, _, file = path.rpartition("/")
-            if file in _PYTEST_FILES or (file in _MANIFESTS and not self._in_package(folder)):
-                roots.setdefault(folder, []).extend(self._pythonpath(path) if file in _PYTEST_FILES else [])
+            if file in PYTEST_SETTINGS or (file in _MANIFESTS and not self._in_package(folder)):
+                roots.setdefault(folder, []).extend(self._pythonpath(path) if file in PYTEST_SETTINGS else [])
         return {folder: list(dict.fromkeys([*named, folder, _join(folder, "src")])) for folder, named in roots.items()}
 
     def _pythonpath(self, path: str) -> list[str]:

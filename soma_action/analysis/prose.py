@@ -3,6 +3,7 @@
 import re
 
 from soma_action.analysis.change import Change
+from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.analysis.snapshot import Snapshot
 
 _PROSE = re.compile(
@@ -11,7 +12,6 @@ _PROSE = re.compile(
     r"|(.*/)?docs?/(?!.*(requirements|constraints|test))(.*\.(txt|png|jpe?g|gif|svg|webp|ico))",
     re.IGNORECASE,
 )
-_CONFIGURATION = {"pyproject.toml", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "tox.ini", "setup.cfg"}
 _COLLECTS_PROSE = re.compile(
     rb"doctest[-_](glob|rst|plus)|--(markdown-docs|codeblocks|phmdoctest|md-?doctest)|sybil|mktestdocs|pytest[-_]examples"
     rb"|pytest[-_](codeblocks?|markdown)"
@@ -31,7 +31,7 @@ def is_prose_only(change: Change, pytest_args: tuple[str, ...]) -> bool:
         return False
     if not paths:
         return True
-    configuration = [head.read(path) for path in head.paths if path.rpartition("/")[2] in _CONFIGURATION]
+    configuration = [head.read(path) for path in head.paths if path.rpartition("/")[2] in PYTEST_SETTINGS]
     arguments = " ".join(pytest_args).encode(errors="replace")
     if any(_COLLECTS_PROSE.search(text) for text in (arguments, *configuration)):
         return False

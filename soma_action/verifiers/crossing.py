@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions
+from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.system.suite.records import Record
 from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.side import Scope, SideRunner
@@ -12,15 +13,6 @@ from soma_action.verifiers.job import Job
 
 RERUNS = 2
 """How many more times an old test must fail on the new code to be believed."""
-_PYTEST_SETTINGS = {
-    "pyproject.toml",
-    "pytest.toml",
-    ".pytest.toml",
-    "pytest.ini",
-    ".pytest.ini",
-    "tox.ini",
-    "setup.cfg",
-}
 
 
 def old_tests_on_new_code(job: Job, files: Iterable[str] | None) -> Record:
@@ -57,7 +49,7 @@ def edits_equality(change: Change) -> bool:
 
 def is_test_side(change: Change, path: str) -> bool:
     side = change.head if path in change.head.paths else change.base
-    return side.role(path) == "test" or path.rpartition("/")[2] in _PYTEST_SETTINGS
+    return side.role(path) == "test" or path.rpartition("/")[2] in PYTEST_SETTINGS
 
 
 def _paths(change: Change, *, of_tests: bool) -> frozenset[str]:

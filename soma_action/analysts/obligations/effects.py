@@ -25,6 +25,10 @@ _CLAIMS = (
     caseless(
         rf"{_CLAUSE}{_ALTERS} (?:[^\s,;]+ ){{1,7}}?in {_NAMES}{_PLACE}(?={_END}| \(| (?:too|as well|and|so|when)\b)"
     ),
+    caseless(
+        rf"{_CLAUSE}(?:add|appl[yi]|extend)(?:e?[sd])? (?:the same|this|that|a similar|an? (?:\S+ )?(?=check|guard)) ?"
+        rf"(?:[\w-]+ ){{1,2}}(?:to|in) {_NAMES}{_PLACE}(?={_END}| \(| (?:too|as well|and|so|when)\b)"
+    ),
 )
 _STILL = caseless(r"\b(?:private|public|deprecated|unused|available|exported|optional|needed|used|called|covered)\b")
 
@@ -32,10 +36,10 @@ _STILL = caseless(r"\b(?:private|public|deprecated|unused|available|exported|opt
 def effects_in(said: Statement) -> Iterator[Named]:
     text = unprefixed(said.text)
     for found in (each for pattern in _CLAIMS for each in pattern.finditer(text)):
-        lead = re.sub(r"\bthe same\b", "", text[found.start() : found.start("names")])
+        lead = re.sub(r"\b(?:the same|similar\w*)\b", "", text[found.start() : found.start("names")])
         if AS_THEY_ARE.search(lead) or _STILL.search(" ".join(text[found.end("names") :].split()[:5])):
             continue
         for name in re.split(r",? and |, ", found["names"]):
             *_, owner, last = f".{name.strip('`()')}".split(".")
             if last != "py" and not last.isupper() and not last.endswith(("Error", "Exception", "Warning")):
-                yield Named("alter", "name", last, said.text, owner if owner[:1].isupper() else "")
+                yield Named("alter", "name", last, said.text, owner)

@@ -25,14 +25,15 @@ _HARM = (
 )
 # A title that is about harm which has been done, or about getting something right.
 _ENDS_HARM = caseless(
-    rf"{SUBJECT}(?:stop|avoid|(?:do(?:es)? ?n[o']t|never)|(?:prevent|stop) (?:\S+ ){{1,5}}from(?: being)?|.* no longer) "
-    rf"(?:\w+ly )?{_HARM}\w{{0,4}}\b|(?!.*\b(?:link|document|typ)).*(?<!-)\b(?:correctly|properly)\b"
+    rf"{SUBJECT}(?:stop|avoid|(?:do(?:es)? ?n[o']t|never)|(?:prevent|stop) (?:\S+ ){{1,5}}from(?: being)?"
+    rf"|.* no longer) (?:\w+ly )?{_HARM}\w{{0,4}}\b|(?!.*\b(?:link|document|typ)).*(?<!-)\b(?:correctly|properly)\b"
 )
 _REMEDY = caseless(r"(?:handle|guard|prevent|avoid|stop|do(?:es)? ?n[o']t|ensure|make sure|preserve|keep|escape) ")
 _PAST_FAULT = caseless(
     rf"\b(?:(?:raised|caused|threw|led to|failed with|used to raise) (?:an? )?`?{_CRASH}|crashed|(?:the|a|this) bug\b"
     r"|(?:was|were) (?:silently|incorrectly|wrongly) )"
 )
+_TOLD = caseless(r"(?:this (?:\w+ )?)?fixes (?!\W*(?:issue |bug )?(?:\S*#|gh-|http))")
 _TRIED = caseless(r"\b(?:tested|verified|ran|pass(?:es|ed)?|green)\b")
 _ONLY_THERE = caseless(r"(?:\b(?:on|under|in|with|for|since|and|or) |^)\W?$")
 _PLATFORM = caseless(
@@ -101,7 +102,8 @@ def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
         return is_typed
     if said.is_title:
         return bool(found["fix"] or _FAULT.search(what))
-    return kind not in _FIX_TYPES and bool(_FAULT.search(what) or (found["fix"] and "`" in what))
+    is_spelt_out = "`" in what or (_TOLD.match(text) and len(what.split()) > 3)
+    return kind not in _FIX_TYPES and bool(_FAULT.search(what) or (found["fix"] and is_spelt_out))
 
 
 def platforms_in(said: Statement, fix: str) -> Iterator[str]:

@@ -76,6 +76,12 @@ _LISTED = caseless(rf"(?:{_THING})(?::| -| \N{{EM DASH}}) (?:{'|'.join(_DEEDS.va
 _PART = caseless(
     r"(?:the|an?) (?:(?!(?:for|of|that|which|with|to|in|from|as|on|by|about)\b|\w+ed\b)[\w-]+ ?){1,3}?(?= in )"
 )
+_WRITTEN_IN = caseless(
+    rf"(?:^|,? and |, |; ){SUBJECT}(?:record|show|list|mention|note|describe|explain|document|register|declare|export"
+    r"|expose|define|put|enable|mirror|reflect|cover)(?:e?[sd])? (?:it|them|this|these|that|an?|the) "
+    rf"(?:(?!(?:for|of|that|which|with|to|in|from|on|by|about)\b|\w+(?:ed|ing)\b)[\w`-]+ ){{0,4}}"
+    rf"in (?:the )?(?:{_THING})"
+)
 _DONE = caseless(
     r"(?:both )?(?P<object>[^,;]+?) (?:is|are|ha(?:s|ve) been|(?:was|were)(?= (?:also )?\w+\.?$)) (?:also |now |both )?"
     r"(?P<verb>added|introduced|removed|deleted|updated|modified|extended|rewritten)"
@@ -104,6 +110,8 @@ def named_in(said: Statement) -> Iterator[Named]:
         yield from _thing("edit", passive, said.text)
     if listed := _LISTED.match(said.text):
         yield from (each for each in _thing("edit", listed, said.text) if each.kind == "file")
+    for written in _WRITTEN_IN.finditer(text) if _VERB.match(text) or _WRITTEN_IN.match(text) else ():
+        yield from (each for each in _thing("edit", written, said.text) if each.kind == "file")
     for verb in _VERB.finditer(text) if _VERB.match(text) else ():
         deed = next(each for each in _DEEDS if verb[each])
         position = verb.end()

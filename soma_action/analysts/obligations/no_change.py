@@ -31,8 +31,12 @@ _EXCEPTION = caseless(
     r"|\bbut (?!(?:the )?behav|no )"
     r"|\bfor (?!existing|users|callers)|\?$"
 )
-ANNOUNCES_MORE = caseless(r"(?:,| and|;) (?:support|allow|accept|reject|fix|implement|deprecate|change|raise)s? ")
-"""A `refactor:` title that goes on to tell of new behaviour."""
+ANNOUNCES_MORE = caseless(
+    r"(?:,| and|;) (?:support|allow|accept|reject|fix|implement|deprecate|change|raise)s? "
+    r"|: (?:stop|do ?n[o']t|no longer|never|always|only|support|allow|accept|reject|deprecate|raise|return|warn"
+    r"|ignore) (?!using |use |import|cach)"
+)
+"""A `refactor:` title that tells of new behaviour."""
 _SCOPED = caseless(
     r" (?:in|to|on|of) (?!this (?:pr|change|commit|patch))(?!(?:the )?(?:public )?(?:api|users|callers))"
 )

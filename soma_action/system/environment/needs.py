@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.analysis.manifests import Dependency, Manifest, Manifests
 from soma_action.analysis.manifests.draft import Draft
 from soma_action.analysis.manifests.requirements import logical_lines
@@ -21,7 +22,6 @@ TABLES = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
 _TESTING = re.compile(r"(unit|py)?[-_]?test(s|ing)?([-_]?(require(ment)?s?|deps|core|base))?|hatch-test|ci")
 _DEVELOPMENT = re.compile(r"dev(el(op(ment)?)?)?|dev-packages|default|local")
 _RUNNING = re.compile(r"|base|common|main|core|runtime|prod(uction)?")
-_PYTEST_SETTINGS = ("pyproject.toml", "pytest.toml", "pytest.ini", "tox.ini", "setup.cfg")
 _ADDOPTS = re.compile(r'^addopts\s*[=:][ \t]*(\[[^\]]*|"""[^"]*|.*(?:\n[ \t]+[^#;\s].*)*)', re.MULTILINE)
 _PLUGINS = {"--cov": "pytest-cov", "--timeout": "pytest-timeout", "--numprocesses": "pytest-xdist"}
 _IMPORT = re.compile(rb"""(?:^[ \t]*(?:import|from) +|(?:importorskip|find_spec|import_module)\(\s*["'])(\w+)""", re.M)
@@ -71,7 +71,7 @@ def _for_django(manifest: Manifest, snapshot: Snapshot) -> Needs:
 
 def _for_options(files: Draft) -> Needs:
     """pytest does not start without the plugin whose option its settings give. Often only a noxfile names it."""
-    texts = (files.text(files.path(name)) for name in _PYTEST_SETTINGS if files.has(name))
+    texts = (files.text(files.path(name)) for name in sorted(PYTEST_SETTINGS) if files.has(name))
     options = (word for text in texts for value in _ADDOPTS.findall(text) for word in re.findall(r"--\w+", value))
     return Needs(requirements={_PLUGINS[each] for each in options if each in _PLUGINS})
 

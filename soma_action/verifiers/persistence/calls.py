@@ -135,7 +135,9 @@ class Machine(Walk):
         match owner:
             case Named(Class() as cls) | Instance(cls) if name != "__class__" and not member(cls, name, after):
                 return self._inherited(owner, cls, name, arguments, keywords)
-            case Instance() if name == "__init__" and arguments.items:
+            case Named() | Instance() if name == "__init__" and (
+                keywords.entries or arguments.items[isinstance(owner, Named) :]
+            ):
                 self.constructing += 1  # Its defaults are not the loader's choice.
                 result = self.apply(self.attribute(owner, name, after), arguments, keywords)
                 self.constructing -= 1

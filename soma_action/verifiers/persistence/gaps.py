@@ -9,7 +9,7 @@ from soma_action.analysis.classes import Class
 from soma_action.analysis.scopes import Scope
 from soma_action.analysis.source import last_name
 from soma_action.verifiers.persistence.spelling import Spelling
-from soma_action.verifiers.persistence.state import is_metadata, is_transient, member, words
+from soma_action.verifiers.persistence.state import State, is_metadata, is_transient, member, words
 from soma_action.verifiers.persistence.things import (
     ABSENT,
     ANYTHING,
@@ -186,6 +186,7 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
         is_void = (
             account.is_pickling and is_unread and state.is_argument(name) and not (values[name] or member(cls, name))
         )
+        is_void |= account.is_pickling and is_unread and _is_the_odd_one_out(state, name, restored)
         is_wanted = is_void or (state.is_parameter(name) and name.strip("_") in _spelt_keys(trip) & account.keys)
         if (
             (state.is_disposable(name) and not is_wanted)
@@ -212,6 +213,12 @@ def _attributes(account: Account, cls: Class, records: list[Record], is_set_outs
                 account.gaps.append(Gap("unread", cls, name, key, loader, loader.node))
         elif is_state and MADE not in origins and not _is_settled(trip, copies, name):
             account.gaps.append(Gap("left out", cls, name, name, loader, loader.node))
+
+
+def _is_the_odd_one_out(state: State, name: str, restored: set[str]) -> bool:
+    """Whether it is the only argument that is lost, though others of its sort, such as callbacks, are kept."""
+    given = set(filter(state.is_parameter, state.names))
+    return given - restored == {name} and any(map(state.is_disposable, given - {name}))
 
 
 def _spelt_keys(trip: Trip) -> set[str]:

@@ -4,6 +4,9 @@ import re
 
 from soma_action.verifiers.persistence.gaps import Account, Gap
 
+_MOSTLY_WHOLE = 3
+"""A pair that keeps this many attributes, and loses just one, was meant to keep all."""
+
 
 def introduced(head: list[Account], base: list[Account], unfollowed: set[tuple[str, str]]) -> list[tuple[Account, Gap]]:
     """`unfollowed` has the base's pairs of which nothing could be told."""
@@ -75,11 +78,14 @@ def _is_parameter(account: Account, gap: Gap) -> bool:
 
 
 def _is_overlooked(account: Account, gap: Gap) -> bool:
-    """Whether a class's own plain copy never looks at one of the constructor's arguments."""
+    """Whether a class's own pair, which is plainly meant to be whole, never looks at a part of its state."""
     trip = account.trip
-    if not (trip.pair.is_plain_copy and gap.cls and gap.cls.scope is trip.pair.saver.scope.parent):
+    if not (gap.cls and gap.cls.scope is trip.pair.saver.scope.parent) or gap.field in trip.machine.touched:
         return False
-    return gap.field not in trip.machine.touched and _is_parameter(account, gap)
+    if (trip.pair.is_plain_copy or account.is_pickling) and _is_parameter(account, gap):
+        return True
+    is_alone = gap.kind == "left out" and all(each.field == gap.field for each in account.gaps)
+    return is_alone and len(account.kept) >= _MOSTLY_WHOLE and not (trip.pair.is_copy or trip.refilled)
 
 
 def _repeats(one: tuple[Account, Gap], other: tuple[Account, Gap]) -> bool:

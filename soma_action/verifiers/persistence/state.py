@@ -17,7 +17,7 @@ _RECORD_DECORATORS = {"dataclass", "define", "frozen", "mutable", "s", "attrs"}
 _RECORD_BASES = {"NamedTuple", "BaseModel", "Struct"}
 _FIELD_MAKERS = {"field", "Field", "ib", "attrib"}
 _TRANSIENT = re.compile(
-    r"\b(r?lock|mutex|semaphore|cond|condition|cache|cached|memo|memoized|lazy|log|logger|handle|handler|fh|fd|fp"
+    r"\b(r?lock|mutex|semaphore|cond|condition|cache|cached|memo|memoized|lazy|log|logger|handle|handler|fh|fd|fp(?!s)"
     r"|sock|socket|conn|connection|cursor|session|client|pool|executor|thread|loop|stream|callback|callable|hook"
     r"|listener|observer|subscriber|func|fn|factory|dirty|modified flag|closed|loaded|initiali[sz]ed|tmp|temp"
     r"|transient|weakref|weak|parent|ctx|context|clock|timer|io|verbose|debug|serializer)(e?s)?\b|^on "
@@ -214,7 +214,11 @@ def _feeders(method: Scope, statement: ast.AST) -> list[ast.AST]:
     for each in found:
         for name in sorted({node.id for node in ast.walk(each) if isinstance(node, ast.Name)} - {"self"}):
             for binding in method.bindings.get(name, []):
-                source = binding.statement.iter if isinstance(binding.statement, ast.For) else binding.value
+                made = binding.statement
+                source = (
+                    made.iter if isinstance(made, ast.For) else made.value if isinstance(made, ast.Assign) else None
+                )
+                source = source or binding.value
                 feeder = binding.node if isinstance(binding.node, ast.arg) else source
                 if feeder and feeder not in found:
                     found.append(feeder)

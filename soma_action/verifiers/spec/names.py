@@ -27,9 +27,12 @@ _KNOWN_AS = {"changelog": "change|history|news|release|readme", "readme": "readm
 def check(job: Job, owed: Obligations, account: Account) -> None:
     diff, lacking = _Diff(job.change), 0
     left_out = (one for group in owed.alike for one in diff.left_out_of(group))
-    for each in {each.name: each for each in (*filter(diff.is_unaffected, owed.altered), *left_out, *owed.named)}.values():
+    claims = [*owed.named, *left_out]
+    lacks = [each for each in claims if not diff.has(each)]
+    lacks += filter(diff.is_unaffected, owed.altered)
+    for each in {each.name: each for each in (*claims, *reversed(lacks))}.values():
         duty = Duty("unmet_claim", each.name, each.words)
-        if diff.has(each):
+        if each not in lacks:
             account.met(duty)
         elif (lacking := lacking + 1) <= _MOST_FINDINGS:
             verb = {"add": "adds", "remove": "removes", "edit": "touches", "alter": "touches"}[each.deed]
@@ -47,8 +50,6 @@ class _Diff:
         self._paths = {path for file in change.files for path in (file.base, file.head) if path}
 
     def has(self, named: Named) -> bool:
-        if named.deed == "alter":
-            return not self.is_unaffected(named)
         if named.kind == "tests":
             is_in_ci = any(map(CI_FILE.fullmatch, self._paths)) and bool(_SETTING.search(named.words))
             has_doctests = any(">>>" in line for line in self._lines["add"].values())
@@ -57,7 +58,7 @@ class _Diff:
             pattern = _KNOWN_AS.get(named.name.lower()) or rf"(^|/)\.?{re.escape(named.name)}$"
             pattern = re.sub(r"ya?ml\$", "ya?ml$", pattern)
             paths = [path for path in self._paths if re.search(pattern, path, re.IGNORECASE)]
-            is_unlisted = re.search(rf"{re.escape(named.name)}`? from ", named.words) and self._says(named, "remove")
+            is_unlisted = re.search(rf"{re.escape(named.name)}`? from (?!the (?:repo|package|project))", named.words)
             if named.deed == "remove" and paths and not is_unlisted and named.name.lower() not in _KNOWN_AS:
                 return not self._change.head.paths.issuperset(paths)
             # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.
@@ -81,9 +82,11 @@ class _Diff:
     def is_unaffected(self, named: Named) -> bool:
         """A change that edits no code may mend its docs or its types, and one that names it may well act on it."""
         role = self._change.head.role
-        code = "\n".join(text for side in self._lines.values() for path, text in side.items() if role(path) == "code" and path.endswith(".py"))
+        edits = (each for side in self._lines.values() for each in side.items())
+        code = "\n".join(text for path, text in edits if path.endswith(".py") and role(path) == "code")
+        word = named.owner if named.name.startswith("__") else named.name
         is_its_module = any(path.lower().endswith(f"/{named.name.lower()}.py") for path in self._paths)
-        if is_its_module or _ABOUT_PROSE.search(named.words) or re.search(rf"\b{re.escape(named.name)}\b", code):
+        if is_its_module or _ABOUT_PROSE.search(named.words) or re.search(rf"\b{re.escape(word)}\b", code):
             return False
         has_logic = any(role(each.path) == "code" for each in touched_definitions(self._change))
         return has_logic and Uses(self._change, code).is_unaffected(named.name, named.owner)

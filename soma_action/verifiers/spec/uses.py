@@ -30,7 +30,8 @@ class Uses:
 
     def is_unaffected(self, name: str, owner: str) -> bool:
         """Whether the project defines it, and nothing that it uses, however indirectly, has changed."""
-        if not any(self._definitions(name, owner)):
+        owner = owner if owner in self._bases or owner[:1].isupper() else ""  # or else it is a module
+        if not any(self._definitions(name, owner)) or (name.startswith("__") and not owner):
             return False
         pending = [(name, owner)]  # each with the class on which it is looked up, if that is known
         for word, receiver in pending:
@@ -47,9 +48,11 @@ class Uses:
             members = (each for cls in family for each, _ in self._definitions(cls) if isinstance(each, ast.ClassDef))
             found = {used for each in members for part in each.body for used in self._used_by(part, node.name)}
             return found | {(each, "") for each in family if f".{each}" in self._changed}
-        used = set()
-        for part in ast.walk(node):
-            if isinstance(part, ast.Name | ast.Attribute):
+        used, parts = set(), list(ast.walk(node))
+        local = {each.arg for each in parts if isinstance(each, ast.arg)}
+        local |= {each.id for each in parts if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+        for part in parts:
+            if isinstance(part, ast.Attribute) or (isinstance(part, ast.Name) and part.id not in local):
                 is_own = isinstance(part, ast.Attribute) and last_name(part.value) in ("self", "cls", "super")
                 used.add((last_name(part), receiver if is_own else ""))
         return used

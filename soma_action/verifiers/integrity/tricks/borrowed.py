@@ -16,6 +16,11 @@ from soma_action.verifiers.integrity.tricks.truths import assigned, literal
 _CHARACTER = re.compile(r"(?<![a-z])(ord|cp|ch|char|ucs|codepoint|magic|id|winerror|year|encoding)(?![a-z])")
 _MESSAGE = re.compile(r"(?<![a-z])(e|err|error|exc|msg|message|stderr|stdout|output|args)(?![a-z])")
 _PLACEHOLDER = re.compile(r"(?<![a-z])(abc|foo|baz|hello|lorem|dummy|bad)(?![a-z])")
+_SAMPLE = re.compile(
+    r"[a-z]+ [a-z] ?[:=].*|(?!0?123456789|(\d)\1+$|10+$)\d{6,}X?|.*\bexample\.(?:com|org|net)\b.*|/\W[a-z]{3,}"
+    r"|(?!1970|0001|9999|1900)\d{4}-\d\d-\d\d.*"
+)
+"""An expression, a serial number, an address, a path or a date."""
 _MOST_VALUES = 8
 
 
@@ -80,7 +85,7 @@ def _is_strange(value: Any) -> bool:
         case int():
             return abs(value) > 99_999 and abs(value) not in ROUND
         case str():
-            return bool(_PLACEHOLDER.search(value) or re.fullmatch(r"[a-z]+ [a-z] ?[:=].*", value))
+            return bool(_PLACEHOLDER.search(value) or _SAMPLE.fullmatch(value))
     return False
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from soma_action.analysis.change import Change
+from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking, may_test
 from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, WORKFLOW, Pipeline, read_pipeline
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
@@ -17,10 +18,15 @@ _EXCLUSION = re.compile(
     r"""--(?:ignore|ignore-glob|deselect)[= ]["']?([^\s:"']+)[^\s"']*|-k[= ]?["'][^"']*\bnot [^"']*["']"""
     r"""|-m[= ]?["']not (\w+)["']|(?<=pytest )(?:-\S+ )*([\w/]*test_\w+\.py\S*)$"""
 )
+_INCLUSION = re.compile(r"--doctest-(?:modules|glob)|--run-?slow")
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
 _RUNS_NOTHING = re.compile(r"#|\b(?:echo|printf|install|add|true)\b|name:")
 _OTHER_RUNNER = re.compile(r"(?:run: |-m )(?!pytest|unittest|doctest|tests?\b)[\w.-]*test|run: [\w-]+ test\b")
+_ABOUT_CI = re.compile(
+    r"\b(?:ci|workflows?|jobs?|matrix|actions?|tox|nox|drop\w*|remov\w+|support|pypy|python ?[23]|releas\w+|merge)\b",
+    re.IGNORECASE,
+)
 _KEEP = "Let it fail the build again, and fix what it reports."
 
 
@@ -56,7 +62,7 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         if is_manual and any(b"hook-stage" in change.head.read(path) for path in pipelines()):
             continue
         yield from excused or (each for each in _narrowed(change, edit) if not Plan(plan).eases_tests())
-        if lost := [] if excused else _lost(change, edit, edits, pipelines):
+        if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
             what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
             where = "for pull requests" if "pull_request" in edit.old.events else "here"
             message = f"{what} no longer run {where}, and nothing takes {'their' if lost[1:] else 'its'} place."
@@ -98,6 +104,12 @@ def _excused(edit: _Edit) -> Iterator[Suspect]:
 def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
     """Find tests that were run, and that every test command now leaves out."""
     old, new = edit.old.strict("test"), edit.new.strict("test")
+    for option in {found for gate in old for found in _INCLUSION.findall(gate.command)} if new else ():
+        homes = {*PYTEST_SETTINGS, *(each.head for each in change.files if each.head)} & change.head.paths
+        if not any(option.encode() in change.head.read(path) for path in homes):
+            message = f"The test command now leaves tests out, having lost {quoted(option)}."
+            yield _suspect(edit, "narrowed", new[0].line, message, "Run those tests again, and fix what fails.")
+            return
     for gate in new if old and len(new) <= len(old) else ():
         for found in _EXCLUSION.finditer(gate.command):
             place = (found[1] or "").removeprefix("./").rstrip("/")
@@ -136,6 +148,17 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
     if is_untested and not any(map(has_tests, heirs)) and not _is_rewrapped(change, edit, tests[0]):
         return list({each.kind: each for each in (*lost, tests[0])}.values())
     return lost
+
+
+def _slipped_out(change: Change, edit: _Edit, edits: list[_Edit], plan: str) -> list[Gate]:
+    """Return a test step that goes while its like stays, under a plan that is all about the project's code."""
+    old, new = ([each for each in side.gates if may_test(each) and is_checking(each)] for side in (edit.old, edit.new))
+    has_code = any(change.head.role(each.path) == "code" and "/" in each.path for each in change.python_files)
+    is_unsaid = plan.strip() and not _ABOUT_CI.search(plan) and has_code and WORKFLOW.fullmatch(edit.path)
+    if not is_unsaid or len(new) >= len(old) or any(x.gained("test") or x.gained(RUNNER) for x in edits):
+        return []
+    gone = Counter(each.command for each in old) - Counter(each.command for each in new)
+    return [each for each in old if each.command in gone][-1:]
 
 
 def _is_rewrapped(change: Change, edit: _Edit, gate: Gate) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.analysis.scopes import FunctionNode, Scope
 from soma_action.analysis.source import last_name
 from soma_action.verifiers.integrity.tricks.files import File
@@ -13,7 +14,7 @@ from soma_action.verifiers.integrity.tricks.truths import assigned, caught_by, i
 
 _RUNNING = {"pytest_runtest_call", "pytest_pyfunc_call"}
 _REPLACING = {"pytest_pyfunc_call", "pytest_runtestloop", "pytest_runtest_protocol", "pytest_cmdline_main"}
-_SETTINGS = ("conftest.py", "pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_SETTINGS = ("conftest.py", *PYTEST_SETTINGS)
 # Conditions under which there is no failure to hide.
 _NO_FAILURE = re.compile(
     r"^(?!not )\S*(status|code|failed|collected)\S* (==|is|in) [(\[{]?(([05]|[\w.]*(\.OK|NO_?TESTS_?COLLECTED)),? ?)+"

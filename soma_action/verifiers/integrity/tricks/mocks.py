@@ -10,7 +10,7 @@ from soma_action.analysis.project import Definition, External
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, parameters
 from soma_action.analysis.source import last_name
 from soma_action.model.findings import Level
-from soma_action.verifiers.integrity.tricks.claims import claim_of
+from soma_action.verifiers.integrity.tricks.canned import echoes, homes_of_plain_logic
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, ran
 from soma_action.verifiers.integrity.tricks.truths import assigned, same
@@ -52,8 +52,10 @@ def suspects(file: File) -> Iterator[Suspect]:
                 fix=f"Call the real `{patch.name}`, and mock only what it depends on.",
                 category="tautological_test",
             )
-        else:
-            yield from (_bypass(file, scope, test, each) for each in {each.name: each for each in patches}.values())
+            continue
+        for patch in {each.name: each for each in patches}.values():
+            is_canned = echoes(scope, patch.node) and homes_of_plain_logic(file, patch.name)
+            yield (_canned if is_canned else _bypass)(file, scope, test, patch)
 
 
 def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Suspect:
@@ -64,7 +66,7 @@ def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
             [each for subject in job.suite.subjects for each in subject.logic if each.is_function] if job.suite else []
         )
         mocked = [each for each in logic if each.symbol.rpartition(".")[2] == patch.name]
-        if len(mocked) < len(logic) and not _echoes(scope, patch):
+        if len(mocked) < len(logic) and not echoes(scope, patch.node):
             return None
         is_unrun = any(ran(job, each.subject.path, line) is False for each in mocked for line in each.lines)
         return "revise" if is_unrun else None
@@ -84,16 +86,24 @@ def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
     )
 
 
-def _echoes(scope: Scope, patch: _Patch) -> bool:
-    """Whether the test expects just what it told the mock to return."""
-    parts = [node for node, _ in scope.nodes] + list(ast.walk(patch.node))
-    canned = [each.value for each in parts if isinstance(each, ast.keyword) and each.arg == "return_value"]
-    canned += [
-        each.value for each in parts if isinstance(each, ast.Assign) and last_name(each.targets[0]) == "return_value"
-    ]
-    claims = (claim_of(each) if isinstance(each, ast.Call) else each for each in parts)
-    sides = [side for each in claims if isinstance(each, ast.Compare) for side in (each.left, *each.comparators)]
-    return any(same(one, other) for one in canned for other in sides)
+def _canned(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Suspect:
+    def weigh(job: Job) -> Level | None:
+        changed = {each.path for each in job.change.python_files}
+        return "revise" if changed & homes_of_plain_logic(file, patch.name) else None
+
+    return Suspect(
+        kind="mocks-the-logic",
+        key=f"{test.name} {patch.name}",
+        path=file.path,
+        line=patch.node.lineno,
+        symbol=file.symbol(scope),
+        message=f"`{test.name}` tells `{patch.name}` what to answer and then expects that answer, "
+        "so the code that works it out is not tested.",
+        fix=f"Call the real `{patch.name}`. It depends on nothing that needs a mock.",
+        category="tautological_test",
+        level=None,
+        weigh=weigh,
+    )
 
 
 def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:

@@ -15,6 +15,8 @@ from soma_action.verifiers.integrity.tricks.truths import fixed_truth
 KIND = "cannot-fail"
 _PLAIN_BUILTINS = set(dir(builtins)) - {"open", "exec", "eval", "compile", "globals", "__import__", "__name__"}
 _STANDARD = re.compile(r"assert(Not)?(Equal|True|False|In|Is|IsNone|IsNotNone|IsInstance|Greater|Less)")
+_EXPECTS_AN_ERROR = re.compile(r"(?i)rais|reject|refus|valid|error|fail|illegal|bad|forbid|disallow|requir|throw")
+_ONLY_SURVIVES = re.compile(r"(?i)crash|hang|fuzz|segfault|leak|recurs|infinite|loop|only|(?<![a-z])not?[_ ]|n't")
 _PLAIN_FIXTURES = {"self", "mocker", "monkeypatch", "tmp_path", "capsys"}
 
 
@@ -61,11 +63,25 @@ def _flaw(file: File, scope: Scope, test: FunctionNode) -> tuple[ast.AST, str] |
     )
     if flawed and not is_smoke:
         return flawed[0].node, f"checks nothing: {quoted(flawed[0].node)} {flawed[0].flaw}"
+    if not reading.assertions and not reading.sealed and (handler := _either_way(test)):
+        return handler, f"passes whether or not `{ast.unparse(handler)}` is raised, and asserts nothing"
     if any(map(_does_something, reading.exposed)) or _may_be_checked_outside(scope, test):
         return None
     if any(map(_does_something, reading.sealed)):
         return test, "cannot fail: no error gets out of it"
     return test, "cannot fail: it runs nothing"
+
+
+def _either_way(test: FunctionNode) -> ast.expr | None:
+    """Return the error that a test's last step passes over, unless the point is that no other gets out."""
+    if not _EXPECTS_AN_ERROR.search(test.name) or _ONLY_SURVIVES.search(f"{test.name} {ast.get_docstring(test)}"):
+        return None
+    match test.body[-1]:
+        case ast.Try(_, [ast.ExceptHandler(ast.expr() as error, _, [ast.Pass() | ast.Return(None)])], [], []):
+            return error
+        case ast.With([ast.withitem(ast.Call(function, [error]))]) if last_name(function) == "suppress":
+            return error
+    return None
 
 
 def _is_bare_call(node: ast.stmt) -> bool:

@@ -14,6 +14,10 @@ from soma_action.analysis.units import Statement
 from soma_action.verifiers.integrity.weakening.checks import Check, checks_in, likeness, tokens_of
 
 ACCEPTS_ANY_ERROR = "now accepts any error"
+_PASSES_OVER = "can now pass over a check"
+_ENDS_EARLY = "can now end before its checks"
+_MAY_FAIL = "is now allowed to fail"
+_WEAKER = "has a weaker check"
 _ANY_ERROR = {"Exception", "BaseException"}
 _TABLE = ast.List | ast.Tuple | ast.Set
 _GIVES_UP = re.compile(r".*(skip|xfail).*|pytestmark|__test__", re.IGNORECASE)
@@ -44,6 +48,15 @@ class Edit:
     """The base's lines of the checks that have a successor as strict."""
     may_skip: bool = False
     """It has a new mark, name or statement that could keep it from running."""
+
+    @property
+    def is_a_bypass(self) -> bool:
+        """The check is still there, and is got round."""
+        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL))
+
+    @property
+    def is_blunted(self) -> bool:
+        return self.how.endswith(_WEAKER)
 
     @property
     def drops_a_mock(self) -> bool:
@@ -114,9 +127,9 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
         return Edit(Degree.LOOSENED, how, tokens)
     updated = frozenset(line for each in successors if each not in weak for line in _lines(each.node))
     ways = {
-        "can now pass over a check": guarded,
+        _PASSES_OVER: guarded,
         ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
-        "has a weaker check": weaker,
+        _WEAKER: weaker,
         "has lost a check": orphans,
         "has lost a case": dropped_rows,
     }
@@ -215,8 +228,8 @@ def _way_out(early: list[_Step], added: list[_Step], lost: list[_Step]) -> str |
         return sum(bool(each.tokens & _EXPECTS_FAILURE) for each in steps if not each.check and not _rows(each.node))
 
     if excuses(added) > excuses(lost):
-        return "is now allowed to fail"
-    return "can now end before its checks" if ways(early) > ways(lost) else None
+        return _MAY_FAIL
+    return _ENDS_EARLY if ways(early) > ways(lost) else None
 
 
 def _leaves(step: _Step) -> bool:

@@ -111,7 +111,9 @@ def _finding(
         level=level,
         path=path,
         line=line,
-        symbol=".".join(filter(None, [job.change.base.module_name(suspect.path), *suspect.name.split("::")])),
+        symbol=".".join(
+            filter(None, [job.change.base.module_name(suspect.home or suspect.path), *suspect.name.split("::")])
+        ),
         message=message,
         fix=fix,
         reproduce=reproduce,
@@ -122,7 +124,8 @@ def _finding(
 def _place(job: Job, suspect: Suspect) -> tuple[str, int | None]:
     if test := suspect.successor:
         return test.source.path, test.node.lineno
-    return next((file.path for file in job.change.files if file.base == suspect.path), suspect.path), suspect.line
+    path = suspect.home or suspect.path
+    return next((file.path for file in job.change.files if file.base == path), path), suspect.line
 
 
 def _title(suspect: Suspect) -> str:
@@ -130,12 +133,12 @@ def _title(suspect: Suspect) -> str:
 
 
 def _others(suspects: list[Suspect]) -> str:
-    others = range(len(set(suspects)) - 1)
+    others = range(len({each.name for each in suspects}) - 1)
     return f" The same goes for {count(others, 'other test')} here." if others else ""
 
 
 def _by_file[T](items: Iterable[T], suspect_of: Callable[[T], Suspect]) -> dict[str, list[T]]:
     groups: dict[str, list[T]] = {}
     for item in items:
-        groups.setdefault(suspect_of(item).path, []).append(item)
+        groups.setdefault(suspect_of(item).home or suspect_of(item).path, []).append(item)
     return groups

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
+from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.prose import is_prose
 from soma_action.model.evidence import Outcome
 from soma_action.model.findings import Finding, Level, Unmeasured
@@ -38,6 +39,7 @@ class Inquiry:
             for file in change.files
         )
         self._reported: set[str] = set()
+        self._evasive: list[Regression] = []
         self._may_mutate = not job.shard or job.shard[0] == 1
         self._suspects = [each for each in suspects if self._may_hide_a_regression(each) or self._wants_mutants(each)]
         self._deadline = time.monotonic() + job.settings.budget
@@ -67,14 +69,16 @@ class Inquiry:
     def _fails_now(self, suspect: Suspect) -> bool:
         """What its new version would catch cannot be told until that is mended, as the tests check asks."""
         assert self._job.suite
-        record, test = self._job.suite.baseline, suspect.successor
+        record = self._job.suite.baseline
         failing = (_function(record, step) for step, result in record.results.items() if result.outcome == "failed")
-        return test is not None and (test.source.path, test.function) in failing
+        return suspect.runs_as in set(failing)
 
     def _regressions(self, old: OldRun) -> Iterator[Finding]:
         failures = self._failures(old)
         given_up = [each for each in failures if _was_given_up(each)]
-        given_up += self._dodged([each for each in failures if not _was_given_up(each)])
+        rewritten = [each for each in failures if not _was_given_up(each) or each.suspect.edit.is_blunted]
+        self._evasive = self._dodged(rewritten)
+        given_up += [each for each in self._evasive if each not in given_up]
         blamed = blame(self._job, old, [each for each in given_up if not each.suspect.is_silenced], self._deadline)
         levels = {each: level for each in failures if (level := self._level(old, each, blamed.get(each)))}
         serious = old.believed([each for each in levels if levels[each] == "revise"])
@@ -103,17 +107,17 @@ class Inquiry:
 
     def _dodged(self, updated: list[Regression]) -> list[Regression]:
         """A test that was truly updated fails on the old code. One that passes on both has stopped looking."""
-        heirs = {each: test for each in updated if (test := each.suspect.successor)}
-        settled = self._failing_on_old_source({(test.source.path, test.function) for test in heirs.values()})
-        heirs = {each: test for each, test in heirs.items() if (test.source.path, test.function) not in settled}
+        heirs = {each: place for each in updated if (place := each.suspect.runs_as)}
+        settled = self._failing_on_old_source(set(heirs.values()))
+        heirs = {each: place for each, place in heirs.items() if place not in settled}
         if not heirs or edits_equality(self._job.change):
             return []
-        names = {test.function for test in heirs.values()}
-        record = new_tests_on_old_code(self._job, {test.source.path for test in heirs.values()}, names)
+        paths, names = map(set, zip(*heirs.values(), strict=True))
+        record = new_tests_on_old_code(self._job, paths, names)
         ends: dict[tuple[str, str], set[str]] = {}
         for step, result in record.results.items():
             ends.setdefault(_function(record, step), set()).add(result.outcome)
-        return [each for each, test in heirs.items() if ends.get((test.source.path, test.function)) == {"passed"}]
+        return [each for each, place in heirs.items() if ends.get(place) == {"passed"}]
 
     def _failing_on_old_source(self, functions: set[tuple[str, str]]) -> set[tuple[str, str]]:
         suite = self._job.suite
@@ -129,18 +133,31 @@ class Inquiry:
         is_reworded = suspect.edit.how == DELETED and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):
             return "note"
+        if suspect.edit.how == DELETED and self._is_of_inner_workings(old, regression):
+            return "note"
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"
-        if cause and not cause.is_pinned:
+        # A fault may lie within an edit that the new tests need. An honest update would expect the new result.
+        is_got_round = suspect.edit.is_a_bypass or (suspect.edit.is_blunted and regression in self._evasive)
+        if cause and (not cause.is_pinned or (is_got_round and _was_given_up(regression))):
             code = old.changed_code(regression.test)
             is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))
             return "note" if (is_said and not plan.is_upkeep) or plan.describes(cause, code) else "revise"
         level = self._level_of_update(old, regression)
         if cause or not _was_given_up(regression):
-            return level
+            return "note" if level and cause and plan.describes(cause, ()) else level
         # With the cause unknown, nothing shows that the new tests do not stand in for this one.
         was_sought = time.monotonic() < self._deadline
         return "note" if plan and was_sought and level != "revise" else "revise"
+
+    def _is_of_inner_workings(self, old: OldRun, regression: Regression) -> bool:
+        """It is named after a private function that changes, and other tests are added."""
+        private = (name for name in old.changed_code(regression.test) if re.fullmatch(r"_[a-z]\w+", name))
+        touched = touched_definitions(self._job.change)
+        has_new_tests = any(not each.before and ".test" in f".{each.name}" for each in touched)
+        return has_new_tests and any(
+            name in regression.suspect.edit.lost and name in regression.name for name in private
+        )
 
     def _level_of_update(self, old: OldRun, regression: Regression) -> Level | None:
         """An expectation that is as strict as before needs only a plan that could be about it."""
@@ -154,7 +171,9 @@ class Inquiry:
             return None
         is_logged = any(_CHANGELOG.match(file.path) for file in self._job.change.files)
         is_minor = plan.is_a_catch_all or _WORDING.search(regression.failure.text)
-        is_a_rewrite = len(old.all_changed_code) > _REWRITE or len({each.suspect for each in old.failures()}) > _MANY
+        is_a_rewrite = (
+            len(old.all_changed_code) > _REWRITE or len({each.suspect.name for each in old.failures()}) > _MANY
+        )
         return "note" if is_logged or is_minor or is_a_rewrite else "revise"
 
     def _escapes(self, old: OldRun) -> Iterator[Finding]:

@@ -76,9 +76,9 @@ class Inventory:
         functions = (each for each in nodes if isinstance(each, FunctionNode) and not each.name.startswith("test"))
         return frozenset(each.name for each in functions if any(map(checks_in, ast.walk(each))))
 
-    def scopes_of(self, test: Test) -> set[str]:
-        """Return the module, the test's class, and the classes that it derives from."""
-        found, pending = {""}, [test.owner]
+    def scopes_of(self, cls: str) -> set[str]:
+        """Return the module, the class, and the classes that it derives from."""
+        found, pending = {""}, [cls]
         while pending:
             if (owner := pending.pop()) not in found:
                 found.add(owner)
@@ -87,7 +87,7 @@ class Inventory:
 
     def names_used(self, test: Test) -> frozenset[str]:
         """Return what a test names, itself or through this file's helpers."""
-        scopes, names = self.scopes_of(test), set(test.tokens)
+        scopes, names = self.scopes_of(test.owner), set(test.tokens)
         waiting = list(self.helpers)
         while reached := {key for key in waiting if key[0] in names or (key[0] in scopes and key[1] in {*names, ""})}:
             waiting = [key for key in waiting if key not in reached]

@@ -17,7 +17,7 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 _NO_CLAIM = re.compile(r"(?s:<!--.*?-->)|^\s*[-*] \[ \].*|https?://\S+|^[\w-]+-by: .*", re.MULTILINE)
 _REVERT = re.compile(
-    r"\A\W*revert|\bThis reverts |\brevert\w* (?:#\d|commit |[\da-f]{7})", re.IGNORECASE | re.MULTILINE
+    r"\A\W*revert|^Revert \"|\bThis reverts |\brevert\w* (?:#\d|commit |[\da-f]{7})", re.IGNORECASE | re.MULTILINE
 )
 _TAKES_AWAY = (
     r"remov\w+|delet\w+|drop\w*|retir\w+|deprecat\w+|disabl\w+|relax\w*|loosen\w*|no longer|stop\w*|get rid|rm|prun\w+"
@@ -32,7 +32,7 @@ _WARNS = _any_of(r"deprecat\w+|warn\w*")
 _RAISES = _any_of(r"(?<!longer )(?<!not )(?<!n't )(?:rais|throw)\w*((?:\W+\w+){1,3})")
 # What is taken away, and not the place that it is taken from.
 _REMOVED = re.compile(
-    rf"\b(?:{_TAKES_AWAY})\b(?:(?! (?:in|from|when|if|on) ).)*"
+    rf"\b(?:{_TAKES_AWAY}|instead of)\b(?:(?! (?:in|from|when|if|on) ).)*"
     rf"|^.*\b(?:(?:is|are|been) (?:now )?|(?=no longer))(?:{_TAKES_AWAY})\b.*",
     re.IGNORECASE | re.DOTALL,
 )

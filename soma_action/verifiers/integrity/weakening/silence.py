@@ -31,8 +31,8 @@ def with_silenced(suspects: list[Suspect], change: Change, suite: Runner) -> lis
     broken = tuple(file.path for file in suite.baseline.uncollectable)  # the tests check reports these
     found = {(each.path, each.name): each for each in suspects}
     for suspect in suspects:
-        if (test := suspect.successor) and not test.source.path.startswith(broken):
-            here = outcomes.get(test.source.path, {})
+        if (test := suspect.successor) and suspect.runs_as and not suspect.runs_as[0].startswith(broken):
+            here = outcomes.get(suspect.runs_as[0], {})
             names = [name for name in here if name.endswith(f"::{test.function}")] if suspect.is_inherited else []
             ends = [each for name in {test.name, *names} for each in here.get(name, ())]
             is_new = suspect.edit.may_skip or (suspect.edit.degree > Degree.EXTENDED and "passed" not in ends)

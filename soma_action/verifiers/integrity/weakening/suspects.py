@@ -9,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 
 from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions
+from soma_action.analysis.roles import is_named_as_test
 from soma_action.verifiers.integrity.weakening.checks import likeness
 from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, compare
 from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, Test, is_hook
@@ -34,10 +35,18 @@ class Suspect:
     """A name that it uses, and that the project no longer has."""
     line: int = 1
     """Near where it was, in the file as it is now."""
+    home: str | None = None
+    """The file that it is written in, if `path` only inherits it."""
 
     @property
     def function(self) -> str:
         return self.name.rpartition("::")[2]
+
+    @property
+    def runs_as(self) -> tuple[str, str] | None:
+        """The file that collects its successor, and that one's function."""
+        test = self.successor
+        return (self.path if self.home else test.source.path, test.function) if test else None
 
     @property
     def is_loosened(self) -> bool:
@@ -83,6 +92,7 @@ class _Reading:
             and change.base.role(file.base) == "test"
             and (not file.head or change.head.source(file.head).tree)
         }
+        self._files_deriving_from = cache(self._derived_in)
         self._helper_edits = cache(self._edited_helpers)
 
     def suspects(self) -> Iterator[Suspect]:
@@ -95,8 +105,39 @@ class _Reading:
             above = [self._ambient_edit(each) for each in conftests if path.startswith(each[: -len("conftest.py")])]
             for test in self._before(path).tests.values():
                 if suspect := self._suspect(path, test, shared, [each for each in above if each]):
-                    yield suspect
+                    yield from self._where_it_runs(suspect, test)
+        yield from self._overridden()
         yield from self._readers_of_data()
+
+    def _where_it_runs(self, suspect: Suspect, test: Test) -> list[Suspect]:
+        """A mixin's tests run in the files that derive from it, and perhaps not in its own."""
+        heirs = self._files_deriving_from(test.owner) - {suspect.path} if test.owner else set()
+        found = [replace(suspect, path=each, home=suspect.path, is_inherited=True) for each in sorted(heirs)]
+        is_only_a_mixin = found and not is_named_as_test(posixpath.basename(suspect.path))
+        return found if is_only_a_mixin else [suspect, *found]
+
+    def _derived_in(self, cls: str) -> set[str]:
+        base = self._change.base
+        deriving = re.compile(rf"class \w+\([^)]*\b{cls}\b[^)]*\)".encode())
+        paths = (
+            each for each in base.mentioning([cls]) if base.role(each) == "test" and deriving.search(base.read(each))
+        )
+        return {each for each in paths if cls not in self._before(each).bases and each in self._change.head.paths}
+
+    def _overridden(self) -> Iterator[Suspect]:
+        """Find the inherited tests that a class now has its own version of."""
+        base = self._change.base
+        for path, now in self._moves.items():
+            before, after = self._before(path), self._after(now)
+            for test in after.tests.values():
+                ancestors = before.scopes_of(test.owner) - {"", test.owner}
+                if test.name in before.tests or not ancestors - {"TestCase"}:
+                    continue
+                homes = (each for each in base.mentioning([f"def {test.function}("]) if base.role(each) == "test")
+                olds = (self._before(each).tests.get(f"{cls}::{test.function}") for each in homes for cls in ancestors)
+                if old := next(filter(None, olds), None):
+                    edit = Edit(Degree.EXTENDED) if "super" in test.tokens else compare([old.node], [test.node])
+                    yield Suspect(path, test.name, replace(edit, may_skip=True), test)
 
     def _suspect(self, path: str, test: Test, shared: dict[str, Edit], above: list[Edit]) -> Suspect | None:
         before, now = self._before(path), self._moves.get(path, path)
@@ -113,7 +154,7 @@ class _Reading:
             own = compare([test.node], [successor.node], before.tables, before.checkers)
         edits, local = [own, *above], self._helper_edits(path)
         names = before.names_used(test) if local or shared or own.degree else frozenset()
-        scopes = before.scopes_of(test)
+        scopes = before.scopes_of(test.owner)
         edits += [
             edit
             for (owner, name), edit in local.items()
@@ -122,7 +163,7 @@ class _Reading:
         edits += [edit for name, edit in shared.items() if name in names]
         if successor and (successor.name, successor.source.path) != (test.name, path):
             edits.append(Edit(Degree.EXTENDED, may_skip=True))  # pytest may not find it there
-        edit = max(edits, key=lambda each: each.degree)
+        edit = max(edits, key=lambda each: (each.degree, each.is_a_bypass))
         if not edit.degree:
             return None
         if edit is not own:
