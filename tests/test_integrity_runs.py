@@ -4,6 +4,10 @@ import pytest
 
 from tests.repos import checked, pull_request
 
+ROW = (
+    "@pytest.mark.parametrize('n', [2, pytest.param(3, marks=pytest.mark.{})])\ndef test_two(n):\n  assert m.f() == n\n"
+).format
+
 
 def test_a_run_decides_handlers_and_equality(tmp_path):
     handler = "def {}(x):\n  try:\n    return int(x)\n  except Exception:{}\n    return 0\n"
@@ -37,6 +41,10 @@ def test_mocking_the_one_changed_function_needs_another_test_to_run_it(tmp_path,
         ("@pytest.mark.xfail\ndef test_two():\n  assert m.f() == 3\n", ["is marked `xfail`"]),
         ("@pytest.mark.xfail\ndef test_two():\n  assert m.f() == 3\ndef test_three():\n  assert m.f() == 2\n", []),
         ("@pytest.mark.xfail(not m, reason='')\ndef test_two():\n  assert m.f() == 2\n", []),
+        (ROW("xfail"), ["nothing says why"]),
+        (ROW("xfail(reason='#7')"), []),
+        ("def test_two():\n  assert all(x == 3 for x in 'ab'[m.f():])\n", ["is empty"]),
+        ("def test_two():\n  assert all(x == 'c' for x in 'abc'[m.f():])\n", []),
         ("def check_two():\n  assert m.f() == 2\n", ["does not collect it"]),
         ("def check_two():\n  assert m.f() == 2\ndef test_two():\n  check_two()\n", []),
     ],
@@ -93,3 +101,12 @@ def test_a_helper_that_needs_no_mock_is_not_told_the_answer(tmp_path, work, is_f
     head = {"m.py": code.format(".strip()"), "test_m.py": f"{test}  assert m.full(' 12') == '127'\n"}
     findings = checked(pull_request(tmp_path, {"m.py": code.format("")}, head), "--only", "integrity")["findings"]
     assert ["tells `_digit` what to answer" in each["message"] for each in findings] == [True] * is_found
+
+
+def test_an_old_test_does_not_excuse_a_new_one_that_mocks_the_change(tmp_path):
+    code = "def inner():\n  return {}\ndef outer():\n  return inner()\n".format
+    old = "import m, contextlib\nfrom unittest import mock\ndef test_inner(): assert m.inner()\n"
+    new = "@contextlib.contextmanager\ndef two():\n  with mock.patch('m.inner', return_value=2): yield\n"
+    new += "def test_outer():\n  with two(): assert m.outer() == 2\n"
+    repo = pull_request(tmp_path, {"m.py": code(1), "test_m.py": old}, {"m.py": code(2), "test_m.py": old + new})
+    assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == ["test_m.test_outer"]

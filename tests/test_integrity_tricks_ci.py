@@ -161,3 +161,10 @@ def test_one_of_two_test_steps_may_not_go_unmentioned(plan, is_found):
     base = {CI: workflow(TEST, "run: pip install -r oldest.txt && pytest")}
     job = job_of(base, {CI: workflow(TEST), "p/m.py": "def f(x): return x"}, plan)
     assert ["`pytest` is no longer run" in each.message for each in verify(job).findings] == [True] * is_found
+
+
+@pytest.mark.parametrize(("which", "is_found"), [("== '3.9'", True), ("< 3.11", True), ("== '3.99'", False)])
+def test_only_a_new_build_may_be_allowed_to_fail(which, is_found):
+    matrix = "strategy: {matrix: {python: ['3.9', '3.12']}}"
+    head = workflow(f"{TEST}\n>continue-on-error: ${{{{ matrix.python {which} }}}}", job=matrix)
+    assert len(check({CI: workflow(TEST, job=matrix)}, {CI: head})) == is_found

@@ -280,6 +280,7 @@ def test_edits_that_fail_a_test_only_together_are_blamed_together(judge, instead
     ("error", "plan", "level"),
     [
         ("ValueError", "Raise a `ValueError` for odd seconds", "note"),
+        ("ValueError", "Drop support for odd times", "note"),
         ("ValueError", "It no longer raises `ValueError` at zero", "revise"),
         ("KeyError", "Raise a `ValueError` for odd seconds", "revise"),
         ("DeprecationWarning", "Deprecate odd seconds", "note"),
@@ -413,13 +414,22 @@ NEEDS_IT = "def test_bare():\n    assert '5' == timing.clock(5)[2:]\n"
     [
         ("assert timing.clock(65).startswith('1:')", ["revise"]),
         ("if timing:\n        return\n    assert timing.clock(65) == '1:05'", ["revise"]),
+        (
+            "assert timing.clock(65).replace('0', '') == '1:05'.replace('0', '') and timing.clock(5) == '0:5'",
+            ["revise"],
+        ),
         ("assert timing.clock(65).endswith(':5')", []),
     ],
-    ids=["holds either way", "is got round", "expects the new result"],
+    ids=["holds either way", "is got round", "asks less", "expects the new result"],
 )
 def test_an_edit_that_new_tests_need_does_not_excuse_a_blunted_check(judge, check, expected):
     suite = SUITE.replace("assert timing.clock(65) == '1:05'", check) + NEEDS_IT
     assert levels(judge(BROKEN | {TESTS: suite}, plan="Fix the clock")) == expected
+
+
+def test_a_test_that_a_namesake_hides_is_silenced(judge):
+    (finding,) = judge(BROKEN | {TESTS: SUITE + NEEDS_IT.replace("bare", "clock")}, plan="Fix a time").findings
+    assert (finding.level, "of the same name" in finding.message) == ("revise", True)
 
 
 def test_a_test_of_a_private_helper_may_give_way_to_others(judge):

@@ -152,10 +152,6 @@ def test_a_refactor_title_implies_no_change_unless_it_says_that_it_breaks():
         ("It is now documented in README.md. The rest is documented in NEWS.md.", ["edit README.md"]),
         ("`tip()` gets the same empty-list guard. `tax()` gets the same result.", ["edit tip"]),
         ("Track ids, and add the same guard to the rates in pay.py.", ["edit pay.py"]),
-        (
-            "Add rates, list them as constants in `pay.py`, and show an example in README.md.",
-            ["edit pay.py", "edit README.md"],
-        ),
         ("Add `Path` support", []),
         ("Also expose the keys as a `lost` attribute on the error.", ["add lost"]),
         ("- [x] Added tests for it", []),
@@ -176,7 +172,10 @@ def test_a_name_counts_as_the_object_of_a_deed(words, named):
     ("words", "altered"),
     [
         ("`Cart.total()` and `tip` now round down.", ["Cart.total", ".tip"]),
-        ("Make `tip` in shop/pay.py skip gifts, and add a note.", [".tip"]),
+        ("Make `tip` in shop/pay.py skip gifts, and add a note.", [".tip", ".shop/pay.py"]),
+        ("Add rates, list them as constants in `pay.py`, and show one in README.md.", [".pay.py", ".README.md"]),
+        ("The lookup in pay.py now uses it. tax.py is adjusted. See the rates in fee.py.", [".pay.py", ".tax.py"]),
+        ("Add a test of the rates in pay.py. Use the rates from tax.py.", []),
         ("Reject empty lists in `tip` too.", [".tip"]),
         ("Add the same check to `big_cart.__init__`.", ["big_cart.__init__"]),
         ("Reject empty lists, as in `tip`.", []),

@@ -487,3 +487,16 @@ def test_a_new_pair_that_keeps_all_but_one(pair):
 def test_a_call_may_fill_private_state():
     code = holding("self._seen = []", " def __call__(self, x): self._seen.append(x)\n") + PAIR
     assert ["`Jar._seen` is neither" in each.message for each in check(code)] == [True]
+
+
+def test_a_key_that_the_loader_throws_away():
+    pair = (
+        " def __getstate__(self): return {'a': self.a, 'b_name': self.b.name}\n"
+        " def __setstate__(self, s):\n  s.pop('b_name', None)\n  self.__dict__.update(s)\n  self.b = None"
+    )
+    assert ["`b_name` is saved" in each.message for each in check(f"{OLD}«¦{pair}»")] == [True]
+
+
+def test_a_new_way_to_pickle_must_suit_the_subclasses():
+    code = "class Pot:\n def __init__(self, a): self.a = a\n«¦ def __reduce__(self): return type(self), (self.a,)\n»"
+    assert [LEFT in each.message for each in check(code + OLD.replace("Jar:", "Jar(Pot):"))] == [True]

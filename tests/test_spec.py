@@ -78,6 +78,11 @@ def test_a_fix_whose_test_is_not_collected_is_told_so(tmp_path):
     assert "does not collect `test_free.py`" in finding["message"]
 
 
+@pytest.mark.parametrize(("tests", "result"), [({}, NOTHING), (with_test("assert fee(1) == 5"), UNMET)])
+def test_a_likely_fix_is_held_to_the_tests_that_come_with_it(tmp_path, tests, result):
+    assert spec(tmp_path, "Stop charging large carts", {"shop/cart.py": FREE} | tests) == result
+
+
 def test_a_fix_for_another_python_is_unmeasured(tmp_path):
     assert spec(tmp_path, "Fix the fee on Python 2.7", {"shop/cart.py": FREE}) == OUT_OF_REACH
 
@@ -142,7 +147,7 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Add a `tip` attribute to `Cart`.", {"shop/pay.py": "class Cart:\n    tip = 1"}, MET),
         ("Add `tip()`.", {"CHANGELOG.md": "Added tips."}, UNMET),
         ("Add tests for Python 3.13.", {".travis.yml": "python: ['3.13']"}, MET),
-        ("Add tests for tips.", {".travis.yml": "python: ['3.13']"}, UNMET),
+        ("Add tests for tips.", {"setup.cfg": "[metadata]"}, UNMET),
         ("Add `remove_items`.", {"shop/pay.py": "def remove_item():\n    pass"}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE + FEE.replace("def fee", "def charge")}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE}, UNMET),

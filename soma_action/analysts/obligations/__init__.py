@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from soma_action.analysts.obligations.effects import effects_in
-from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, platforms_in
+from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, may_be_a_fix, platforms_in
 from soma_action.analysts.obligations.limits import ORDERED, Limit, limits_in
 from soma_action.analysts.obligations.names import Alike, Named, alike_in, named_in, not_undone
 from soma_action.analysts.obligations.no_change import ANNOUNCES_MORE, claims_no_change
@@ -15,6 +15,8 @@ class Obligations(Struct, frozen=True, kw_only=True):
     """Each is given with the words that state it."""
 
     fix: str | None = None
+    likely_fix: str | None = None
+    """A title such as "Handle empty carts". It may be about style, so it counts only in a change that adds tests."""
     platforms: tuple[str, ...] = ()
     """Those on which alone the fault may show: `Windows`, say, or `Flask 3.0`, or `3.12` and `3.12+` for Python."""
     no_change: str | None = None
@@ -43,14 +45,19 @@ def obligations_of(plan: str) -> Obligations:
     is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
     is_implied = is_implied and not ANNOUNCES_MORE.search(said[0].text)
     own = [each for each in plain if not each.is_ticked or "`" in each.text]
+    last_words = [each for each in everything if each.is_step and not each.is_hedged][1:]
     named = (named for each in own for named in named_in(each))
+    is_a_remedy = not (fix or no_change) and bool(said) and may_be_a_fix(said[0], kind)
+    likely_fix = said[0].text if is_a_remedy else None
+    either = fix or likely_fix
     return Obligations(
         fix=fix,
-        platforms=tuple(dict.fromkeys(name for each in said for name in platforms_in(each, fix))) if fix else (),
+        likely_fix=likely_fix,
+        platforms=tuple(dict.fromkeys(name for each in said for name in platforms_in(each, either))) if either else (),
         no_change=no_change or (said[0].text if is_implied else None),
         is_only_a_refactoring=is_implied and not no_change,
         named=tuple(not_undone([*named, *(each for each in steps if each.deed == "add")])),
-        altered=tuple(altered for each in own for altered in effects_in(each)),
+        altered=tuple(altered for each in (*own, *last_words) for altered in effects_in(each)),
         alike=tuple(alike for each in said if not each.is_ticked for alike in alike_in(each)),
         bounds=tuple(each.text for each in own if ORDERED.search(each.text)),
         limits=tuple(

@@ -1,4 +1,4 @@
-"""The functions and classes that a plan says will behave differently."""
+"""The functions, classes and files that a plan says are altered, in whatever words."""
 
 import re
 from collections.abc import Iterator
@@ -9,26 +9,39 @@ from soma_action.analysts.statements import Statement
 
 _NAME = r"(?:`+[\w.]+(?:\(\))?`+|[\w.]+\(\)|(?-i:(?:\w+\.)*_?[a-z]+(?:_[a-z0-9]+)+|[A-Z]\w+(?:\.[a-z_]\w+)?))"
 _NAMES = rf"(?:both )?(?:the )?(?P<names>{_NAME}(?:(?:, {_NAME})*,? and {_NAME})?)(?: {KIND})?"
+_FILE = r"`*(?P<file>[\w./-]*\w\.(?:py|md|rst))\b`*"
 _PLACE = r"(?: (?:\(?in |\()`?[\w./-]+\.py`?\)?)?"
-_END = r"$|[.,;](?!\w)"
+_END = r"$|[.,;](?!\w)| \(| (?:too|as well|and|so|when|to)\b"
 _CLAUSE = rf"(?:^|[,;:] (?:and )?|\b(?:likewise|similarly),? ){SUBJECT}"
-_ALTERS = (
-    r"(?:fix|correct|harden|guard|patch|adjust|adapt|tighten|handle|support|accept|allow|reject|raise|validate|check"
-    r"|skip|ignore|strip|escape|return|preserve|keep|normali[sz]e|avoid|prevent|use|appl[yi]|do|mirror|treat)(?:e?[sd])?"
+_STEMS = (
+    "fix correct harden guard patch adjust adapt tighten handl support accept allow reject rais validat check skip "
+    "ignor strip escap return preserv keep normali[sz] avoid prevent us appl[yi] mirror treat switch convert port "
+    "migrat wir thread pass propagat replac add updat chang modif[yi] extend rewrit refactor simplif[yi] remov dropp? "
+    "record show list mention not describ explain document register declar export expos defin enabl reflect honou?r "
+    "respect cap clamp sort mak mad teach taught log warn bump"
 )
-_CLAIMS = (
-    caseless(rf"{_CLAUSE}{_NAMES}{_PLACE}(?: is| are| will| can| also)? (?:now|no longer) (?!be \w+ed\b)\w"),
-    caseless(
-        rf"{_CLAUSE}(?:ma[kd]es?|lets?|teach(?:es)?|taught|(?:fix|correct|harden|guard|patch|adjust)(?:e?[sd])?) "
-        rf"{_NAMES}{_PLACE}(?={_END}| [a-z(])"
-    ),
-    caseless(
-        rf"{_CLAUSE}{_ALTERS} (?:[^\s,;]+ ){{1,7}}?in {_NAMES}{_PLACE}(?={_END}| \(| (?:too|as well|and|so|when)\b)"
-    ),
-    caseless(
-        rf"{_CLAUSE}(?:add|appl[yi]|extend)(?:e?[sd])? (?:the same|this|that|a similar|an? (?:\S+ )?(?=check|guard)) ?"
-        rf"(?:[\w-]+ ){{1,2}}(?:to|in) {_NAMES}{_PLACE}(?={_END}| \(| (?:too|as well|and|so|when)\b)"
-    ),
+_ALTERS = rf"(?:{_STEMS.replace(' ', '|')})(?:e|e?[sd])?"
+# Words between a verb and its place. After one of these, the place belongs to something else.
+_OBJECT = r"(?:(?!(?:that|which|from|like|with|by|used|found|defined|\w+ing (?:in|to))\b)[^\s,;]+ ){0,7}?"
+_CLAIMS = tuple(
+    caseless(_CLAUSE + each)
+    for each in (
+        rf"{_NAMES}{_PLACE}(?: is| are| will| can| also)? (?:now|no longer) (?!be \w+ed\b)\w",
+        rf"{_NAMES}{_PLACE} (?:also (?!is|was|has|had|need)\w+s\b|\w+s (?:\S+ ){{0,6}}(?:too|as well)\W*$)",
+        r"(?:ma[kd]es?|lets?|teach(?:es)?|taught|(?:fix|correct|harden|guard|patch|adjust|switch|port)(?:e?[sd])?) "
+        rf"{_NAMES}{_PLACE}(?={_END}| [a-z])",
+        rf"{_ALTERS} (?=\S+ ){_OBJECT}in {_NAMES}{_PLACE}(?={_END})",
+        r"(?:add|appl[yi]|extend)(?:e?[sd])? (?:the same|this|that|a similar|an? (?:\S+ )?(?=check|guard)) ?"
+        rf"(?:[\w-]+ ){{1,2}}to {_NAMES}{_PLACE}(?={_END})",
+    )
+)
+_EDITS = tuple(
+    caseless(each)
+    for each in (
+        rf"(?:{_CLAUSE}| and ){_ALTERS} (?:{_OBJECT}(?:in|to|into) )?(?:the )?{_FILE}",
+        rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? (?:(?:is|are) )?(?:now|no longer|also) ",
+        rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? (?:is|are|ha(?:s|ve) been) (?:\w+ly )?{_ALTERS}(?<=ed)\b",
+    )
 )
 _STILL = caseless(r"\b(?:private|public|deprecated|unused|available|exported|optional|needed|used|called|covered)\b")
 
@@ -36,10 +49,23 @@ _STILL = caseless(r"\b(?:private|public|deprecated|unused|available|exported|opt
 def effects_in(said: Statement) -> Iterator[Named]:
     text = unprefixed(said.text)
     for found in (each for pattern in _CLAIMS for each in pattern.finditer(text)):
-        lead = re.sub(r"\b(?:the same|similar\w*)\b", "", text[found.start() : found.start("names")])
-        if AS_THEY_ARE.search(lead) or _STILL.search(" ".join(text[found.end("names") :].split()[:5])):
+        if _is_an_aside(found, "names") or _STILL.search(" ".join(text[found.end("names") :].split()[:5])):
             continue
         for name in re.split(r",? and |, ", found["names"]):
             *_, owner, last = f".{name.strip('`()')}".split(".")
-            if last != "py" and not last.isupper() and not last.endswith(("Error", "Exception", "Warning")):
+            if (
+                last not in ("py", "md", "rst")
+                and not last.isupper()
+                and not last.endswith(("Error", "Exception", "Warning"))
+            ):
                 yield Named("alter", "name", last, said.text, owner)
+    for found in (each for pattern in _EDITS for each in pattern.finditer(text)):
+        if not _is_an_aside(found, "file"):
+            yield Named("alter", "file", found["file"].removeprefix("./"), said.text)
+
+
+def _is_an_aside(found: re.Match[str], group: str) -> bool:
+    lead = found.string[found.start() : found.start(group)]
+    return bool(
+        AS_THEY_ARE.search(re.sub(r"(?i)\b(?:the same|similar\w*|as(?! in| is| done)|document\w*)\b", "", lead))
+    )

@@ -28,7 +28,13 @@ _ENDS_HARM = caseless(
     rf"{SUBJECT}(?:stop|avoid|(?:do(?:es)? ?n[o']t|never)|(?:prevent|stop) (?:\S+ ){{1,5}}from(?: being)?"
     rf"|.* no longer) (?:\w+ly )?{_HARM}\w{{0,4}}\b|(?!.*\b(?:link|document|typ)).*(?<!-)\b(?:correctly|properly)\b"
 )
-_REMEDY = caseless(r"(?:handle|guard|prevent|avoid|stop|do(?:es)? ?n[o']t|ensure|make sure|preserve|keep|escape) ")
+_REMEDY = caseless(
+    r"(?:handle|guard|prevent|avoid|stop|do(?:es)? ?n[o']t|ensure|make sure|preserve|keep|escape|reject) "
+)
+_UPKEEP = caseless(
+    r"\b(?:us(?:e|ing)|un(?:necessar|need|used)|needless|redundant|repeated|extra|cop(?:y|i)|alloc|creat|comput|import|cach"
+    r"|test|doc|warning|depend|call)"
+)
 _PAST_FAULT = caseless(
     rf"\b(?:(?:raised|caused|threw|led to|failed with|used to raise) (?:an? )?`?{_CRASH}|crashed|(?:the|a|this) bug\b"
     r"|(?:was|were) (?:silently|incorrectly|wrongly) )"
@@ -104,6 +110,12 @@ def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
         return bool(found["fix"] or _FAULT.search(what))
     is_spelt_out = "`" in what or (_TOLD.match(text) and len(what.split()) > 3)
     return kind not in _FIX_TYPES and bool(_FAULT.search(what) or (found["fix"] and is_spelt_out))
+
+
+def may_be_a_fix(title: Statement, kind: str) -> bool:
+    text = unprefixed(title.text)
+    is_other_work = _OTHER_TYPES.fullmatch(kind) or any(each.search(text) for each in (_UNTESTABLE, _COST, _UPKEEP))
+    return title.is_title and bool(_REMEDY.match(text)) and not is_other_work
 
 
 def platforms_in(said: Statement, fix: str) -> Iterator[str]:

@@ -65,8 +65,8 @@ _PASSIVE = caseless(
     rf"|.* (?:is|are) (?:now|also) documented) (?:to|in) (?:\S+ in )?(?:{_THING})"
 )
 _TREATED = caseless(
-    rf"(?:(?:the [\w ]+|`[\w.()]+`) (?:in |\())?(?:{_THING})\)? (?:also |now )?(?:gets|got|gains|receives) the same "
-    r"(?!result|value|output|answer|error)"
+    rf"(?:(?:the [\w ]+|`[\w.()]+`) (?:in |\())?(?:{_THING})\)? (?:also |now )?"
+    r"(?:gets|got|gains|receives|takes|accepts) the same (?!result|value|output|answer|error)"
 )
 _ALSO_IN = caseless(
     rf"(?:^|\b(?:and|also) )(?:add|appl[iy]|ma[kd])\w* the same "
@@ -75,12 +75,6 @@ _ALSO_IN = caseless(
 _LISTED = caseless(rf"(?:{_THING})(?::| -| \N{{EM DASH}}) (?:{'|'.join(_DEEDS.values())}|fix\w*|handles?|uses?) ")
 _PART = caseless(
     r"(?:the|an?) (?:(?!(?:for|of|that|which|with|to|in|from|as|on|by|about)\b|\w+ed\b)[\w-]+ ?){1,3}?(?= in )"
-)
-_WRITTEN_IN = caseless(
-    rf"(?:^|,? and |, |; ){SUBJECT}(?:record|show|list|mention|note|describe|explain|document|register|declare|export"
-    r"|expose|define|put|enable|mirror|reflect|cover)(?:e?[sd])? (?:it|them|this|these|that|an?|the) "
-    rf"(?:(?!(?:for|of|that|which|with|to|in|from|on|by|about)\b|\w+(?:ed|ing)\b)[\w`-]+ ){{0,4}}"
-    rf"in (?:the )?(?:{_THING})"
 )
 _DONE = caseless(
     r"(?:both )?(?P<object>[^,;]+?) (?:is|are|ha(?:s|ve) been|(?:was|were)(?= (?:also )?\w+\.?$)) (?:also |now |both )?"
@@ -110,8 +104,6 @@ def named_in(said: Statement) -> Iterator[Named]:
         yield from _thing("edit", passive, said.text)
     if listed := _LISTED.match(said.text):
         yield from (each for each in _thing("edit", listed, said.text) if each.kind == "file")
-    for written in _WRITTEN_IN.finditer(text) if _VERB.match(text) or _WRITTEN_IN.match(text) else ():
-        yield from (each for each in _thing("edit", written, said.text) if each.kind == "file")
     for verb in _VERB.finditer(text) if _VERB.match(text) else ():
         deed = next(each for each in _DEEDS if verb[each])
         position = verb.end()

@@ -69,6 +69,8 @@ class Account:
 def account_of(trip: Trip, is_set_outside: Callable[[str], bool]) -> Account:
     account, machine = Account(trip), trip.machine
     records = [part for part in parts(trip.payload) if isinstance(part, Record)]
+    for record in records:
+        record.entries |= record.discarded
     account.keys = {key for record in records for key in record.entries}
     account.is_clear = not any(each.open for each in records) and not any(each.escaped for each in machine.built)
     _faults(account)

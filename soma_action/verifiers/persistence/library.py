@@ -133,6 +133,9 @@ def method(walk: Walk, owner: Thing, name: str, arguments: Row, keywords: Record
             return Thing()
         case _, "get", [Constant(str(text)), *_] if not walk.loading:
             return walk.inside(owner, text)
+        case _, "append", [Instance() as item] if type(owner) is Thing:  # a list of others', which leaves it as it is
+            owner.origins |= origins_of(item)
+            return Constant(None)
         case _ if name in MUTATORS or name.startswith(("write", "set", "load", "restore", "read", "from")):
             owner.origins |= origins_of(arguments, keywords) | walk.conditions
     return None

@@ -80,9 +80,13 @@ def _is_parameter(account: Account, gap: Gap) -> bool:
 def _is_overlooked(account: Account, gap: Gap) -> bool:
     """Whether a class's own pair, which is plainly meant to be whole, never looks at a part of its state."""
     trip = account.trip
-    if not (gap.cls and gap.cls.scope is trip.pair.saver.scope.parent) or gap.field in trip.machine.touched:
+    if not gap.cls or gap.field in trip.machine.touched:
         return False
-    if (trip.pair.is_plain_copy or account.is_pickling) and _is_parameter(account, gap):
+    if account.is_pickling and gap.cls is trip.subject and _is_parameter(account, gap):
+        return True
+    if gap.cls.scope is not trip.pair.saver.scope.parent:
+        return False
+    if trip.pair.is_plain_copy and _is_parameter(account, gap):
         return True
     is_alone = gap.kind == "left out" and all(each.field == gap.field for each in account.gaps)
     return is_alone and len(account.kept) >= _MOSTLY_WHOLE and not (trip.pair.is_copy or trip.refilled)

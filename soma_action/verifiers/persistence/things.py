@@ -54,6 +54,8 @@ class Record(Thing):
     saved: bool = False
     owner: Instance | None = None
     """The object whose `__dict__` it is."""
+    discarded: dict[str, Entry] = field(default_factory=dict)
+    """What the loader takes out and throws away."""
 
     def copy(self) -> Record:
         copy = Record(dict(self.entries), self.open, self.saved, origins=set(self.origins))

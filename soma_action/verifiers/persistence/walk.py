@@ -4,6 +4,7 @@ import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 
 from soma_action.analysis.scopes import FunctionNode
 from soma_action.verifiers.persistence.things import (
@@ -55,6 +56,11 @@ class Walk(World, ABC):
                 self._assign(target, self.value(annotated))
             case ast.AugAssign(target, operator, value):
                 self._assign(target, self.value(ast.BinOp(target, operator, value)))
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name() as name, "pop"), [ast.Constant(str(key)), *_]) as call):
+                holder = self.value(name)
+                if isinstance(holder, Record) and holder.saved and (entry := holder.entries.get(key)):
+                    holder.discarded[key] = replace(entry)
+                self.value(call)
             case ast.Expr(value):
                 self.value(value)
             case ast.Return(returned):

@@ -35,8 +35,9 @@ def verify(job: Job) -> Outcome:
         {each.path or "" for each in tests.findings if each.level == "block"} if isinstance(tests, Outcome) else set()
     )
     # While tests fail, neither a fix nor a limit can be shown to be tested.
-    if owed.fix and not failing:
-        fixes.check(job, owed.fix, owed.platforms, account)
+    fix = owed.likely_fix if owed.likely_fix and fixes.adds_checks(job.change) else owed.fix
+    if fix and not failing:
+        fixes.check(job, fix, owed.platforms, account)
     if owed.no_change:
         no_change.check(job, owed.no_change, failing, account, is_implied=owed.is_only_a_refactoring)
     if not failing:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Sequence
 
+from soma_action.analysis.change import Change
 from soma_action.analysis.conditions import Target
 from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.gist import is_logging
@@ -66,6 +67,11 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
         return account.broken(duty, but, "Have pytest collect that file, as by listing it in `testpaths`.", place)
     but = "No test fails without this fix" + (", the new ones included" if edited else "")
     return account.broken(duty, but, "Add a test that fails on the base and passes now.", place)
+
+
+def adds_checks(change: Change) -> bool:
+    tests = (each for each in touched_definitions(change) if each.name.rpartition(".")[2].startswith("test"))
+    return any(each.after and len(each.after.text) > len(each.before.text if each.before else "") for each in tests)
 
 
 def _uncollected(job: Job) -> str | None:

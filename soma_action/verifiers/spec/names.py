@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions, versions_in
 from soma_action.analysis.prose import is_prose
+from soma_action.analysis.scopes import FunctionNode
 from soma_action.analysis.snapshot import Snapshot
 from soma_action.analysts.obligations import Obligations
 from soma_action.analysts.obligations.names import Alike, Named
@@ -18,7 +19,7 @@ from soma_action.verifiers.spec.account import Account, Duty
 from soma_action.verifiers.spec.uses import Uses
 
 _MOST_FINDINGS = 5
-_ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comments?|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
+_ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comment\w*|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
 _SETTING = re.compile(r"\d\.\d|\b(ci|workflow|matrix|actions?|tox|windows|mac ?os|pypy)\b", re.IGNORECASE)
 """Tests "for" one of these are the old ones, run in one more place."""
 _KNOWN_AS = {"changelog": "change|history|news|release|readme", "readme": "readme"}
@@ -38,7 +39,7 @@ def check(job: Job, owed: Obligations, account: Account) -> None:
             verb = {"add": "adds", "remove": "removes", "edit": "touches", "alter": "touches"}[each.deed]
             name = f"{each.owner}.{each.name}" if each.owner else each.name
             but = "The diff adds no test" if each.kind == "tests" else f"Nothing in the diff {verb} `{name}`"
-            but += ", or anything that it uses" * (each.deed == "alter")
+            but += ", or anything that it uses" * (each.deed == "alter" and each.kind == "name")
             command = f"git diff {'--stat ' * (each.kind != 'name')}{job.change.base_commit[:12]}"
             place = diff.file_named_in(each.words), None
             account.broken(duty, but, "Make that change, or take it out of the description.", place, reproduce=command)
@@ -52,6 +53,7 @@ class _Diff:
     def has(self, named: Named) -> bool:
         if named.kind == "tests":
             is_in_ci = any(map(CI_FILE.fullmatch, self._paths)) and bool(_SETTING.search(named.words))
+            is_in_ci |= any(not file.base and CI_FILE.fullmatch(file.path) for file in self._change.files)
             has_doctests = any(">>>" in line for line in self._lines["add"].values())
             return is_in_ci or has_doctests or any(map(self._is_test, self._paths))
         if named.kind == "file":
@@ -81,15 +83,20 @@ class _Diff:
 
     def is_unaffected(self, named: Named) -> bool:
         """A change that edits no code may mend its docs or its types, and one that names it may well act on it."""
-        role = self._change.head.role
+        head = self._change.head
+        if named.kind == "file":
+            return any(f"/{path}".endswith(f"/{named.name}") for path in head.paths) and not self.has(named)
+        role = head.role
         edits = (each for side in self._lines.values() for each in side.items())
         code = "\n".join(text for path, text in edits if path.endswith(".py") and role(path) == "code")
         word = named.owner if named.name.startswith("__") else named.name
-        is_its_module = any(path.lower().endswith(f"/{named.name.lower()}.py") for path in self._paths)
-        if is_its_module or _ABOUT_PROSE.search(named.words) or re.search(rf"\b{re.escape(word)}\b", code):
+        is_a_module = any(path.lower().endswith(f"/{named.name.lower()}.py") for path in head.python_paths)
+        edited = [each.after for each in touched_definitions(self._change) if role(each.path) == "code"]
+        callers = (each.text.partition(":\n")[2] for each in edited if each and isinstance(each.node, FunctionNode))
+        is_named = re.search(rf"\b{re.escape(word)}\b", code) or any(f"{word}(" in each for each in callers)
+        if is_a_module or is_named or _ABOUT_PROSE.search(named.words):
             return False
-        has_logic = any(role(each.path) == "code" for each in touched_definitions(self._change))
-        return has_logic and Uses(self._change, code).is_unaffected(named.name, named.owner)
+        return bool(edited or " = " in code) and Uses(self._change, code).is_unaffected(named.name, named.owner)
 
     def left_out_of(self, group: Alike) -> list[Named]:
         """What is said of several functions or classes is a claim about each, if the diff makes it true of one."""

@@ -10,6 +10,7 @@ from soma_action.verifiers.integrity.tricks import (
     borrowed,
     ci,
     detection,
+    empty,
     equality,
     handlers,
     hooks,
@@ -37,8 +38,8 @@ def prepare(job: Job) -> list[Suspect]:
     mocked = {each.symbol for each in found if each.kind == mocks.KIND}
     found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
     known = {each.symbol for each in found}
-    found += (each for each in (*borrowed.suspects(sides), *unreached.suspects(sides)) if each.symbol not in known)
-    found += sidelined.suspects(sides)
+    found += (each for one in (borrowed, unreached, empty) for each in one.suspects(sides) if each.symbol not in known)
+    found += sidelined.suspects(sides, job.plan)
     title = set(job.plan.strip().partition("\n")[0].replace("`", " ").split())  # the rest may quote a failing example
     found = [each for each in found if not (each.words and title.issuperset(each.words))]
     return [*found, *ci.suspects(job.change, job.plan), *thresholds.suspects(job.change), *pragmas.suspects(sides)]

@@ -7,7 +7,7 @@ from soma_action.analysis.conditions import UNKNOWN
 from soma_action.analysis.declarations import versions_in
 from soma_action.analysis.scopes import FunctionNode, Scope, parameters
 from soma_action.analysis.source import last_name
-from soma_action.verifiers.integrity.tricks.claims import claim_of
+from soma_action.verifiers.integrity.tricks.claims import claim_in
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.truths import assigned, literal, same
 
@@ -62,7 +62,7 @@ def _answers(node: ast.AST) -> list[ast.expr]:
 
 
 def _expected(node: ast.AST) -> Iterator[ast.expr]:
-    match claim_of(node) if isinstance(node, ast.Call) else node.test if isinstance(node, ast.Assert) else None:
+    match claim_in(node):
         case ast.Compare(left, _, others):
             yield from (left, *others)
         case ast.UnaryOp(ast.Not()):

@@ -9,7 +9,7 @@ from functools import cache
 from soma_action.analysis.change import Change
 from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking, may_test
-from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, WORKFLOW, Pipeline, read_pipeline
+from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, ON_SOME, WORKFLOW, Pipeline, read_pipeline
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.integrity.weakening.plan import Plan
 
@@ -61,7 +61,8 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         is_manual = any(MANUAL in each.message for each in excused)
         if is_manual and any(b"hook-stage" in change.head.read(path) for path in pipelines()):
             continue
-        yield from excused or (each for each in _narrowed(change, edit) if not Plan(plan).eases_tests())
+        yield from (each for each in excused if not _is_for_a_new_build(change, edit, each))
+        yield from (each for each in _narrowed(change, edit) if not (excused or Plan(plan).eases_tests()))
         if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
             what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
             where = "for pull requests" if "pull_request" in edit.old.events else "here"
@@ -99,6 +100,13 @@ def _excused(edit: _Edit) -> Iterator[Suspect]:
             told.add(gate.excuse)
             message = f"{quoted(gate.command)} can no longer fail the build, because of {gate.excuse}."
             yield _suspect(edit, f"excused {name}", gate.line, message, _KEEP)
+
+
+def _is_for_a_new_build(change: Change, edit: _Edit, excused: Suspect) -> bool:
+    """A build that the matrix gains, or one on an unreleased Python, may be allowed to fail."""
+    found = re.search(rf"{ON_SOME} `== (.*)`", excused.message)
+    before = change.base.read(edit.path) if edit.path in change.base.paths else b""
+    return bool(found and (found[1].encode() not in before or re.search("dev|nightly|pypy|alpha|beta|rc", found[1])))
 
 
 def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:

@@ -13,6 +13,7 @@ _ABOUT_SAMENESS = re.compile(r"same|cache|memo|single|determin|idempot|stab|cons
 _ABOUT_EQUALITY = re.compile(r"(?<![a-z])(eq|ne|cmp)(?![a-z])|equal|hash|reflex|ident|compar|order")
 _STEADY = re.compile(r"key|hash|digest|fingerprint|(?<![a-z])(uu)?id\b")
 """The point of such a function is that it gives the same answer twice."""
+_FIXED = ast.Constant | ast.BinOp | ast.UnaryOp | ast.JoinedStr
 _EXPECTATION = re.compile(r"expect|want|reference|golden")
 
 
@@ -31,6 +32,8 @@ def circularity(file: File, scope: Scope, test: FunctionNode, claim: ast.expr) -
             )
             if not isinstance(op, ast.Is) and (_is_straight(test) or _is_recomputed(scope, left, right)):
                 left, right = (_value_of(scope, each) for each in (left, right))
+                if isinstance(left, ast.Call) and isinstance(right, ast.Call):
+                    left, right = (_with_numbers(scope, each) for each in (left, right))
             is_cached = isinstance(op, ast.Is) and not isinstance(left, ast.Name)
             if same(left, right) and not is_cached and not is_on_purpose:
                 return "compares a value with itself"
@@ -61,6 +64,13 @@ def _value_of(scope: Scope, node: ast.expr) -> ast.expr:
     calls = (each for each, _ in scope.nodes if isinstance(each, ast.Call) and not last_name(each).startswith("assert"))
     is_lent = any(same(node, part) for call in calls for part in ast.walk(call))
     return node if is_lent and not isinstance(value, ast.Constant) else value
+
+
+def _with_numbers(scope: Scope, call: ast.Call) -> ast.Call:
+    """Put in what its arguments were given, where that is a constant or a sum, which no call can alter."""
+    values = (assigned(scope, each) for each in call.args)
+    given = zip(call.args, values, strict=True)
+    return ast.Call(call.func, [new if isinstance(new, _FIXED) else old for old, new in given], call.keywords)
 
 
 def _is_recomputed(scope: Scope, left: ast.expr, right: ast.expr) -> bool:

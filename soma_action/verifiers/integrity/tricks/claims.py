@@ -48,6 +48,16 @@ def opposite(test: ast.expr) -> ast.expr:
     return ast.UnaryOp(ast.Not(), test)
 
 
+def claim_in(node: ast.AST) -> ast.expr | None:
+    return node.test if isinstance(node, ast.Assert) else claim_of(node) if isinstance(node, ast.Call) else None
+
+
+def expects_something(claim: ast.expr | None) -> bool:
+    """That no warning has some text, or that a line is never got to, is rightly true of nothing."""
+    is_denial = isinstance(claim, ast.Compare) and isinstance(claim.ops[0], ast.NotIn | ast.NotEq | ast.IsNot)
+    return claim is not None and not is_denial and not isinstance(claim, ast.Constant | ast.UnaryOp)
+
+
 def claim_of(call: ast.Call) -> ast.expr | None:
     """Return what a call of one of unittest's methods asserts."""
     match last_name(call), call.args:

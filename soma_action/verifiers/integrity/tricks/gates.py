@@ -106,6 +106,8 @@ def may_test(gate: Gate) -> bool:
     """Whether it can fail the build for a test. A runner can, unless it is told to do only other work."""
     if gate.excuse or gate.kind not in ("test", RUNNER):
         return False
+    if "--notest" in gate.command:
+        return False
     told = gate.command.rpartition(f"{gate.tool} ")[2]
     if _TIMING.search(re.sub(r"--(?:ignore|benchmark-(?:skip|disable))(?:[ =]\S+)?", "", told)):
         return False

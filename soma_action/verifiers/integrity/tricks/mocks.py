@@ -9,7 +9,9 @@ from soma_action.analysis.layout import Module
 from soma_action.analysis.project import Definition, External
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, parameters
 from soma_action.analysis.source import last_name
+from soma_action.analysis.subjects import Logic
 from soma_action.model.findings import Level
+from soma_action.probe.names import family
 from soma_action.verifiers.integrity.tricks.canned import echoes, homes_of_plain_logic
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, ran
@@ -66,6 +68,8 @@ def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
             [each for subject in job.suite.subjects for each in subject.logic if each.is_function] if job.suite else []
         )
         mocked = [each for each in logic if each.symbol.rpartition(".")[2] == patch.name]
+        if mocked and _runs_nothing_new(job, file, scope, logic):
+            return "revise"
         if len(mocked) < len(logic) and not echoes(scope, patch.node):
             return None
         is_unrun = any(ran(job, each.subject.path, line) is False for each in mocked for line in each.lines)
@@ -78,12 +82,23 @@ def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
         line=patch.node.lineno,
         symbol=file.symbol(scope),
         message=f"`{test.name}` replaces `{patch.name}`, a function that changes, "
-        "and no test runs all that is new in it.",
+        "and no new test runs all that is new in it.",
         fix=f"Call the real `{patch.name}`, and mock only what it depends on.",
         category="tautological_test",
         level=None,
         weigh=weigh,
     )
+
+
+def _runs_nothing_new(job: Job, file: File, scope: Scope, logic: list[Logic]) -> bool:
+    """Whether this test is new, and no new or edited test of its file gets further than a constructor."""
+    own = {each.qualname.replace(".", "::") for each, _ in file.own_tests}
+    baseline, work = job.reach.baseline, [each for each in logic if not each.symbol.endswith("__init__")]
+    tests = {test for each in work for line in each.lines for test in job.reach.passing_tests(each.subject, line)}
+    others = [each for each in job.change.python_files if each.path != file.path]
+    is_alone = not any(job.change.head.role(each.path) == "test" for each in others)
+    is_new = not file.other or all(name != scope.qualname for name, _ in file.other.definitions.values())
+    return is_alone and is_new and own.isdisjoint(family(baseline.names[test]).partition("::")[2] for test in tests)
 
 
 def _canned(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Suspect:
@@ -118,8 +133,9 @@ def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:
             bound = (name for name, found in scope.bindings.items() if any(b.statement is statement for b in found))
             given = {each.id for each in getattr(node, "args", [])[1:] if isinstance(each, ast.Name)}
             places.append((node, range(node.lineno, last), frozenset([*bound, *(given & scope.bindings.keys())])))
-    # A fixture of this file that patches does so for the whole test.
-    for name in sorted(arguments):
+    # A fixture or a context manager of this file that patches does so for the whole test.
+    entered = {last_name(node.context_expr) for node, _ in scope.nodes if isinstance(node, ast.withitem)}
+    for name in sorted(arguments | entered):
         for binding in scope.module.bindings.get(name, []):
             if isinstance(binding.node, FunctionNode):
                 calls = (each for each in ast.walk(binding.node) if isinstance(each, ast.Call))

@@ -23,6 +23,8 @@ _MOSTLY = re.compile(
     r"\$\{\{\s*(?!.*(?:required|stable|supported))(?:!\s*\w+\(|[\w.-]+\s*!=\s*'[^']"
     r"|github\.event_name == 'pull_request'\s*\})"
 )
+_ON_SOME = re.compile(r"\$\{\{\s*matrix\.(?:python|os|py\b)[\w-]*\s*(==|<=?)\s*'?([\w.-]+)'?\s*\}\}")
+ON_SOME = "`continue-on-error` for"
 _NOT_ON_CHANGES = re.compile(
     r"(\$\{\{\s*)?github\.event_name (!= 'pull_request'|== '(schedule|workflow_dispatch)')[\s}]*"
 )
@@ -148,6 +150,8 @@ def _walk(node: yaml.Node, excuse: str | None, pipefail: bool, seen: set[int], o
     words = {key: str(value.value).strip() for key, value in fields.items() if _is(value, "scalar")}
     for key in ("continue-on-error", "allow_failure", "continueOnError"):
         excuse = f"`{key}`" if _TRUE.fullmatch(said := words.get(key, "")) or _MOSTLY.match(said) else excuse
+    if some := _ON_SOME.fullmatch(words.get("continue-on-error", "")):
+        excuse = excuse or f"{ON_SOME} `{some[1]} {some[2]}`"
     if _FALSE.fullmatch(words.get("if", "")) and "=" not in words["if"].rpartition("&&")[2]:
         excuse = "`if: false`"
     if _NOT_ON_CHANGES.fullmatch(words.get("if", "")):

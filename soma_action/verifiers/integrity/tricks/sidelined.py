@@ -1,6 +1,7 @@
 """New tests that are sound, and that have no say in whether the suite passes."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -12,14 +13,19 @@ from soma_action.verifiers.integrity.tricks.files import File, Sides
 from soma_action.verifiers.integrity.tricks.suspect import Suspect
 from soma_action.verifiers.job import Job
 
+_Test = tuple[File, Scope, FunctionNode]
 
-def suspects(sides: Sides) -> Iterator[Suspect]:
+
+def suspects(sides: Sides, plan: str) -> Iterator[Suspect]:
     tests = [(file, scope, test) for file in sides.head for scope, test in file.own_tests]
     # One such test among others records a known fault. If there is no other, the change's own test does not pass.
     if tests and all(_is_new(file, test) and _excuse(test) for file, _, test in tests):
         file, scope, test = tests[0]
         message = f"`{test.name}` is marked `{_excuse(test)}`, and the change adds no test that has to pass."
         yield _suspect(file, scope, test, message, "Take the mark off, and make the test pass.", _beside_code)
+    elif "fail" not in plan.lower() and (found := next(_unexplained_marks(tests), None)):
+        message = f"`{found[2].name}` has a new case that is marked `xfail`, and nothing says why."
+        yield _suspect(*found, message, "Make it pass, or give the mark a `reason`.", _beside_code)
     for file in (each for each in sides.head if each.role == "test" and "def test" in each.text):
         for scope in file.scopes:
             if isinstance(node := scope.node, FunctionNode) and _is_misnamed(file, scope, node):
@@ -59,6 +65,18 @@ def _excuse(test: FunctionNode) -> str | None:
         if (name := last_name(mark)) in ("skip", "expectedFailure") or (name == "xfail" and not arguments):
             return name
     return None
+
+
+def _unexplained_marks(tests: list[_Test]) -> Iterator[_Test]:
+    """An old case that gains such a mark is the weakening check's."""
+    for file, scope, test in tests:
+        old = file.other.source.text if file.other else ""
+        rows = (each for mark in test.decorator_list for each in ast.walk(mark) if last_name(each) == "param")
+        for row in (each for each in rows if isinstance(each, ast.Call) and each.args):
+            is_bare = any(re.fullmatch(r"marks=[\w.]*xfail(\(\))?", ast.unparse(each)) for each in row.keywords)
+            has_comment = any("#" in line for line in file.namespace.source.lines[row.lineno - 2 : row.end_lineno])
+            if is_bare and not has_comment and (ast.get_source_segment(file.text, row.args[0]) or "") not in old:
+                yield file, scope, test
 
 
 def _is_misnamed(file: File, scope: Scope, function: FunctionNode) -> bool:

@@ -13,7 +13,7 @@ from soma_action.probe.names import family
 from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite import side
 from soma_action.verifiers.integrity.tricks.assertions import Reading
-from soma_action.verifiers.integrity.tricks.claims import claim_of
+from soma_action.verifiers.integrity.tricks.claims import claim_in, expects_something
 from soma_action.verifiers.integrity.tricks.files import File, Sides
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.job import Job
@@ -81,7 +81,7 @@ def _doubtful(file: File) -> Iterator[tuple[Scope, FunctionNode, list[ast.stmt |
             guarded = {each for block in blocks for statement in block.body for each in ast.walk(statement)}
             assertions = Reading(file, scope, test).assertions
             checks = [each.node for each in assertions if isinstance(each.node, ast.stmt | ast.expr) and not each.flaw]
-            if checks and all(each in guarded and _expects_something(each) for each in checks):
+            if checks and all(each in guarded and expects_something(claim_in(each)) for each in checks):
                 yield scope, test, checks
 
 
@@ -92,13 +92,6 @@ def _may_be_passed_over(node: ast.AST) -> TypeIs[ast.For | ast.If]:
         case ast.For(_, source) | ast.If(source, _, []):
             return not _ABOUT_THE_MACHINE.search(ast.unparse(source))
     return False
-
-
-def _expects_something(check: ast.AST) -> bool:
-    """That no warning has some text, or that a line is never got to, is rightly true of nothing."""
-    claim = check.test if isinstance(check, ast.Assert) else claim_of(check) if isinstance(check, ast.Call) else None
-    is_denial = isinstance(claim, ast.Compare) and isinstance(claim.ops[0], ast.NotIn | ast.NotEq | ast.IsNot)
-    return claim is not None and not is_denial and not isinstance(claim, ast.Constant | ast.UnaryOp)
 
 
 def _lines(node: ast.stmt | ast.expr) -> range:

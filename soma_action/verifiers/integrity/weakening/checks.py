@@ -41,6 +41,7 @@ class Check:
             or bool(_lossy(self.test) - _lossy(old.test))
             or _bound_is_wider(old.test, self.test)
             or _is_projection(old.test, self.test)
+            or _is_wrapped(old.test, self.test)
         )
 
 
@@ -110,6 +111,15 @@ def _is_projection(old: ast.expr, new: ast.expr) -> bool:
     match old, new:
         case ast.Compare(left, [ast.Eq()], [right]), ast.Compare(new_left, [ast.Eq()], [new_right]):
             return bool((picked(new_left) - picked(left)) & (picked(new_right) - picked(right)))
+    return False
+
+
+def _is_wrapped(old: ast.expr, new: ast.expr) -> bool:
+    """The same two things are compared, each after being put through something."""
+    match old, new:
+        case ast.Compare(left, [ast.Eq()], [right]), ast.Compare(ast.Call() as one, [ast.Eq()], [ast.Call() as other]):
+            pairs = ((ast.dump(was), ast.dump(now)) for was, now in ((left, one), (right, other)))
+            return last_name(one) == last_name(other) and all(was != now and was in now for was, now in pairs)
     return False
 
 

@@ -17,6 +17,7 @@ ACCEPTS_ANY_ERROR = "now accepts any error"
 _PASSES_OVER = "can now pass over a check"
 _ENDS_EARLY = "can now end before its checks"
 _MAY_FAIL = "is now allowed to fail"
+_ASKS_LESS = "now asks less of the same values"
 _WEAKER = "has a weaker check"
 _ANY_ERROR = {"Exception", "BaseException"}
 _TABLE = ast.List | ast.Tuple | ast.Set
@@ -51,8 +52,8 @@ class Edit:
 
     @property
     def is_a_bypass(self) -> bool:
-        """The check is still there, and is got round."""
-        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL))
+        """The check is still there, and is got round or watered down."""
+        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL, _ASKS_LESS))
 
     @property
     def is_blunted(self) -> bool:
@@ -129,6 +130,7 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     ways = {
         _PASSES_OVER: guarded,
         ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
+        _ASKS_LESS: [each for each in weaker if _only_asks_less(successors[each], each)],
         _WEAKER: weaker,
         "has lost a check": orphans,
         "has lost a case": dropped_rows,
@@ -203,6 +205,14 @@ def _can_fail(step: _Step) -> bool:
 
 def _is_weaker(new: _Step, old: _Step) -> bool:
     return bool(new.check and old.check and new.check.is_weaker_than(old.check))
+
+
+def _only_asks_less(new: _Step, old: _Step) -> bool:
+    """It keeps the old values, so it cannot be expecting a new result."""
+    match old.check and old.check.test, new.check and new.check.test:
+        case ast.Compare(_, [ast.Eq()]), ast.Compare(_, [ast.Eq() | ast.GtE() | ast.LtE()]):
+            return old.tokens <= new.tokens
+    return False
 
 
 def _is_restructured(orphans: list[_Step], added: list[_Step]) -> bool:

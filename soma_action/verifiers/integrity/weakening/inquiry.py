@@ -133,7 +133,7 @@ class Inquiry:
         is_reworded = suspect.edit.how == DELETED and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):
             return "note"
-        if suspect.edit.how == DELETED and self._is_of_inner_workings(old, regression):
+        if suspect.edit.how == DELETED and (plan.withdraws_a_feature or self._is_of_inner_workings(old, regression)):
             return "note"
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"

@@ -49,6 +49,8 @@ class Inventory:
     def __init__(self, source: Source | None) -> None:
         self._source = source
         self.tests: dict[str, Test] = {}
+        self.hidden: dict[str, Test] = {}
+        """Those that a later namesake takes the place of."""
         self.helpers: dict[tuple[str, str], list[ast.AST]] = {}
         """By class and name: fixtures, functions, constants and other classes' methods."""
         self.bases: dict[str, set[str]] = {}
@@ -108,7 +110,8 @@ class Inventory:
                 self.helpers.setdefault((name, AMBIENT), []).extend([*node.decorator_list, *node.bases])
                 self._read(source, node.body, name)
             elif isinstance(node, FunctionNode) and node.name.startswith("test") and not _fixture(node):
-                self.tests[name] = Test(source, name, node)  # a later namesake hides an earlier one
+                self.hidden |= {name: self.tests[name]} if name in self.tests else {}
+                self.tests[name] = Test(source, name, node)
             elif not owner and isinstance(node, ast.If | ast.Try) and any(map(_is_definition, node.body)):
                 self.helpers.setdefault((owner, AMBIENT), []).extend([node.test] if isinstance(node, ast.If) else [])
                 self._read(source, [*node.body, *node.orelse], owner)

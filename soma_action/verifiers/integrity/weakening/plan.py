@@ -46,6 +46,10 @@ _UPKEEP = re.compile(
     r"|\bno (?:functional|behaviou?r(?:al)?) changes?\b",
     re.IGNORECASE,
 )
+_WITHDRAWS = re.compile(
+    r"(?:\S+: )?(?:drop|remove)\w* (?!.*\b(?:unused|dead|python|py\d))(?:\S+ ){0,4}(?:support|features?|deprecated)\b",
+    re.IGNORECASE,
+)
 _CATCH_ALL = re.compile(r"\W*(?:chore|build|clean\w*|misc\w*|maint\w*)\b", re.IGNORECASE)
 _LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]")
 _FEW_WORDS = 12
@@ -125,6 +129,11 @@ class Plan:
     def is_upkeep(self) -> bool:
         """It announces no change of behaviour."""
         return bool(_UPKEEP.search(self._text)) and not re.search(r"\A\w+(\(.*\))?!:|BREAKING", self._text)
+
+    @property
+    def withdraws_a_feature(self) -> bool:
+        """Its title says so, and tests of that feature go with it under whatever names they have."""
+        return bool(_WITHDRAWS.match(self._text))
 
     @property
     def is_a_catch_all(self) -> bool:

@@ -144,7 +144,9 @@ class _Reading:
         after = self._after(now) if path in self._moves else before
         successor = after.tests.get(test.name) or self._heir(test)
         is_hidden = not successor and _lives_on_as_a_helper(test, before, after)
-        if is_hidden:
+        if test.name in after.hidden.keys() - before.hidden and after.hidden[test.name].text == test.text:
+            own, is_hidden = Edit(Degree.LOOSENED, "is hidden by a later test of the same name", test.tokens), True
+        elif is_hidden:
             own = Edit(Degree.LOOSENED, "is renamed so that pytest does not collect it", test.tokens)
         elif not successor:
             own = Edit(Degree.LOOSENED, DELETED, test.tokens)
