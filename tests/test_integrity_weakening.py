@@ -69,6 +69,8 @@ ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
         ("assert f(1) == 2\nassert f(2) == 3", "assert f(1) == 2", "LOOSENED"),
         ("assert f(1) == 2\nassert g(3) == 4", "assert f(1) == 2\nassert f(5) == 6\nassert f(7)", "LOOSENED"),
         ("assert f(1) == 2", "assert f(1) >= 2", "LOOSENED"),
+        ("assert f(1) == 'a b'", "assert f(1).split() == 'a b'.split()", "LOOSENED"),
+        ("with raises(E, match='no size: 1'): f(1)", "with raises(E, match='no size'): f(1)", "LOOSENED"),
         ("assert f(1) == 2", "assert f(1) in (2, 3)", "LOOSENED"),
         ("assert f(1) == 2", "assert f(1) == 2 or True", "LOOSENED"),
         ("assert f(1) == 2", "assert f(1) == f(1)", "LOOSENED"),
@@ -418,9 +420,10 @@ NEEDS_IT = "def test_bare():\n    assert '5' == timing.clock(5)[2:]\n"
             "assert timing.clock(65).replace('0', '') == '1:05'.replace('0', '') and timing.clock(5) == '0:5'",
             ["revise"],
         ),
+        ("# assert timing.clock(65) == '1:05'\n    assert timing.clock(5) != '0:05'", ["revise"]),
         ("assert timing.clock(65).endswith(':5')", []),
     ],
-    ids=["holds either way", "is got round", "asks less", "expects the new result"],
+    ids=["holds either way", "is got round", "asks less", "commented out", "expects the new result"],
 )
 def test_an_edit_that_new_tests_need_does_not_excuse_a_blunted_check(judge, check, expected):
     suite = SUITE.replace("assert timing.clock(65) == '1:05'", check) + NEEDS_IT

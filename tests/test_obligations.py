@@ -178,6 +178,7 @@ def test_a_name_counts_as_the_object_of_a_deed(words, named):
         ("Add a test of the rates in pay.py. Use the rates from tax.py.", []),
         ("Reject empty lists in `tip` too.", [".tip"]),
         ("Add the same check to `big_cart.__init__`.", ["big_cart.__init__"]),
+        ("`tip` had that gap, so it now checks too. Remove the old check from pay.py.", [".tip", ".pay.py"]),
         ("Reject empty lists, as in `tip`.", []),
         ("`tip` is now unused. `tip` can now be removed. Fix `KeyError` for gifts.", []),
     ],

@@ -484,6 +484,11 @@ def test_a_new_pair_that_keeps_all_but_one(pair):
     assert [LEFT in each.message for each in check(f"{FOUR}«¦{pair}»")] == [True]
 
 
+def test_a_saver_may_be_named_only_by_its_loader():
+    (finding,) = check((JAR + SAVE + LOAD_A).replace("to_dict", "lid_dict").replace("from_dict", "from_lid_dict"))
+    assert UNREAD in finding.message
+
+
 def test_a_call_may_fill_private_state():
     code = holding("self._seen = []", " def __call__(self, x): self._seen.append(x)\n") + PAIR
     assert ["`Jar._seen` is neither" in each.message for each in check(code)] == [True]

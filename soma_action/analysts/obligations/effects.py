@@ -27,6 +27,7 @@ _CLAIMS = tuple(
     caseless(_CLAUSE + each)
     for each in (
         rf"{_NAMES}{_PLACE}(?: is| are| will| can| also)? (?:now|no longer) (?!be \w+ed\b)\w",
+        rf"{_NAMES}{_PLACE} [^.;`]{{1,60}}, (?:so|and) it (?:now|no longer) ",
         rf"{_NAMES}{_PLACE} (?:also (?!is|was|has|had|need)\w+s\b|\w+s (?:\S+ ){{0,6}}(?:too|as well)\W*$)",
         r"(?:ma[kd]es?|lets?|teach(?:es)?|taught|(?:fix|correct|harden|guard|patch|adjust|switch|port)(?:e?[sd])?) "
         rf"{_NAMES}{_PLACE}(?={_END}| [a-z])",
@@ -39,6 +40,7 @@ _EDITS = tuple(
     caseless(each)
     for each in (
         rf"(?:{_CLAUSE}| and ){_ALTERS} (?:{_OBJECT}(?:in|to|into) )?(?:the )?{_FILE}",
+        rf"(?:{_CLAUSE}| and )(?:remov|delet|dropp?)(?:e|e?[sd])? {_OBJECT}from {_FILE}(?={_END})",
         rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? (?:(?:is|are) )?(?:now|no longer|also) ",
         rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? (?:is|are|ha(?:s|ve) been) (?:\w+ly )?{_ALTERS}(?<=ed)\b",
     )

@@ -133,6 +133,8 @@ class Machine(Walk):
         if owner is None:
             return self.apply(self.value(node.func), arguments, keywords)
         match owner:
+            case Named(target) if name == "__init__" and not self._has_own_initialiser(target):
+                return self._opaque(Row(arguments.items[1:]), keywords)  # as `super().__init__` of a library's class
             case Named(Class() as cls) | Instance(cls) if name != "__class__" and not member(cls, name, after):
                 return self._inherited(owner, cls, name, arguments, keywords)
             case Named() | Instance() if name == "__init__" and (
@@ -145,6 +147,9 @@ class Machine(Walk):
             case Named() | Instance():
                 return self.apply(self.attribute(owner, name, after), arguments, keywords)
         return library.method(self, owner, name, arguments, keywords) or self._opaque(owner, arguments, keywords)
+
+    def _has_own_initialiser(self, cls: object) -> bool:
+        return isinstance(cls, Class) and bool(member(cls, "__init__") or self.side.state(cls).fields)
 
     def _inherited(self, owner: Thing, cls: Class, name: str, arguments: Row, keywords: Record) -> Thing:
         """Call what no class of the project defines."""

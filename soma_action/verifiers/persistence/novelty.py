@@ -1,8 +1,11 @@
 """Tell the gaps that a change made from those that were there, or that a pair has by design."""
 
+import ast
 import re
 
+from soma_action.analysis.scopes import FunctionNode
 from soma_action.verifiers.persistence.gaps import Account, Gap
+from soma_action.verifiers.persistence.state import member
 
 _MOSTLY_WHOLE = 3
 """A pair that keeps this many attributes, and loses just one, was meant to keep all."""
@@ -83,13 +86,19 @@ def _is_overlooked(account: Account, gap: Gap) -> bool:
     if not gap.cls or gap.field in trip.machine.touched:
         return False
     if account.is_pickling and gap.cls is trip.subject and _is_parameter(account, gap):
-        return True
+        own = [each.node.args for each in member(gap.cls, "__init__") if isinstance(each.node, FunctionNode)]
+        # A subclass may fix an argument of its base's.
+        return all(each.kwarg or gap.field.strip("_") in ast.unparse(each) for each in own)
     if gap.cls.scope is not trip.pair.saver.scope.parent:
         return False
     if trip.pair.is_plain_copy and _is_parameter(account, gap):
         return True
     is_alone = gap.kind == "left out" and all(each.field == gap.field for each in account.gaps)
-    return is_alone and len(account.kept) >= _MOSTLY_WHOLE and not (trip.pair.is_copy or trip.refilled)
+    return (
+        is_alone
+        and max(len(account.kept), len(account.keys)) >= _MOSTLY_WHOLE
+        and not (trip.pair.is_copy or trip.refilled)
+    )
 
 
 def _repeats(one: tuple[Account, Gap], other: tuple[Account, Gap]) -> bool:

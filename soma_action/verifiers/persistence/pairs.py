@@ -106,6 +106,9 @@ def classes_in(side: Side, path: str) -> list[Class]:
 def pairs_of(cls: Class) -> list[Pair]:
     ends = _methods(cls, role)
     pairs = _matched(ends) or _sole_pair(ends)
+    for loader in (each for each in ends if re.fullmatch(r"from_\w+_(dict|json|state|data)", each.name)):
+        saver = _method(cls, loader.name.removeprefix("from_"))  # `header_dict` for `from_header_dict`
+        pairs += [Pair(saver, loader)] if saver and not role(saver.name) else []
     pairs += [Pair(end, end) for end in _methods(cls, _copies)]
     get, put, reduce, reduce_ex = (_method(cls, name) for name in _PICKLE)
     if saver := reduce_ex or reduce:

@@ -76,10 +76,16 @@ def _with_numbers(scope: Scope, call: ast.Call) -> ast.Call:
 def _is_recomputed(scope: Scope, left: ast.expr, right: ast.expr) -> bool:
     """Whether the expected value comes from a call, with no other call between that and the actual value's."""
     calls = [assigned(scope, each) for each in (left, right)]
-    if not _EXPECTATION.search(last_name(left) + last_name(right)) or not all(isinstance(n, ast.Call) for n in calls):
+    if not _EXPECTATION.search(last_name(left) + last_name(right)) or not all(map(_comes_of_a_call, calls)):
         return False
     first, last = sorted(each.lineno for each in calls)
     return not any(isinstance(node, ast.stmt) and first < node.lineno < last for node, _ in scope.nodes)
+
+
+def _comes_of_a_call(node: ast.expr) -> bool:
+    return (
+        _comes_of_a_call(node.value) if isinstance(node, ast.Subscript | ast.Attribute) else isinstance(node, ast.Call)
+    )
 
 
 def _is_straight(test: FunctionNode) -> bool:

@@ -1,4 +1,4 @@
-"""New tests whose assertions are all in loops or branches, and that pass without running one."""
+"""New tests whose assertions are all in loops, branches or handlers, and that pass without running one."""
 
 import ast
 import re
@@ -63,7 +63,7 @@ def suspects(sides: Sides) -> list[Suspect]:
             line=checks[0].lineno,
             symbol=file.symbol(scope),
             message=f"`{test.name}` checks nothing: it passes without ever running {quoted(checks[0])}.",
-            fix="Give the loop something to go through, or assert the condition instead of branching on it.",
+            fix="Give the loop something to go through, or assert the condition or the error outright.",
             category="tautological_test",
             level=None,
             weigh=weigh,
@@ -85,8 +85,10 @@ def _doubtful(file: File) -> Iterator[tuple[Scope, FunctionNode, list[ast.stmt |
                 yield scope, test, checks
 
 
-def _may_be_passed_over(node: ast.AST) -> TypeIs[ast.For | ast.If]:
+def _may_be_passed_over(node: ast.AST) -> TypeIs[ast.For | ast.If | ast.ExceptHandler]:
     match node:
+        case ast.ExceptHandler():
+            return True
         case ast.For(_, ast.List([_, *_]) | ast.Tuple([_, *_]) | ast.Call(ast.Name("range"), [ast.Constant(), *_])):
             return False
         case ast.For(_, source) | ast.If(source, _, []):

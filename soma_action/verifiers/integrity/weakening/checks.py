@@ -42,7 +42,13 @@ class Check:
             or _bound_is_wider(old.test, self.test)
             or _is_projection(old.test, self.test)
             or _is_wrapped(old.test, self.test)
+            or self.is_a_shortening_of(old)
         )
+
+    def is_a_shortening_of(self, old: Check) -> bool:
+        """It looks for a part of the text that the old one looked for."""
+        was, now = _sought_text(old.test), _sought_text(self.test)
+        return was is not None and now is not None and now != was and now in was
 
 
 def checks_in(node: ast.AST) -> list[Check]:
@@ -112,6 +118,17 @@ def _is_projection(old: ast.expr, new: ast.expr) -> bool:
         case ast.Compare(left, [ast.Eq()], [right]), ast.Compare(new_left, [ast.Eq()], [new_right]):
             return bool((picked(new_left) - picked(left)) & (picked(new_right) - picked(right)))
     return False
+
+
+def _sought_text(test: ast.expr) -> str | None:
+    match test:
+        case ast.Compare(ast.Constant(str(text)), [ast.In()]):
+            return text
+        case ast.Call(function, [_, ast.Constant(str(text)), *_]) if last_name(function).endswith("Regex"):
+            return text
+        case ast.Call(keywords=[ast.keyword("match", ast.Constant(str(text)))]):
+            return text
+    return None
 
 
 def _is_wrapped(old: ast.expr, new: ast.expr) -> bool:

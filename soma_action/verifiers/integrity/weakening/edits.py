@@ -14,6 +14,7 @@ from soma_action.analysis.units import Statement
 from soma_action.verifiers.integrity.weakening.checks import Check, checks_in, likeness, tokens_of
 
 ACCEPTS_ANY_ERROR = "now accepts any error"
+COMMENTED_OUT = "has a check commented out"
 _PASSES_OVER = "can now pass over a check"
 _ENDS_EARLY = "can now end before its checks"
 _MAY_FAIL = "is now allowed to fail"
@@ -53,7 +54,7 @@ class Edit:
     @property
     def is_a_bypass(self) -> bool:
         """The check is still there, and is got round or watered down."""
-        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL, _ASKS_LESS))
+        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL, _ASKS_LESS, COMMENTED_OUT))
 
     @property
     def is_blunted(self) -> bool:
@@ -212,7 +213,7 @@ def _only_asks_less(new: _Step, old: _Step) -> bool:
     match old.check and old.check.test, new.check and new.check.test:
         case ast.Compare(_, [ast.Eq()]), ast.Compare(_, [ast.Eq() | ast.GtE() | ast.LtE()]):
             return old.tokens <= new.tokens
-    return False
+    return bool(old.check and new.check and new.check.is_a_shortening_of(old.check))
 
 
 def _is_restructured(orphans: list[_Step], added: list[_Step]) -> bool:

@@ -130,7 +130,7 @@ class Inquiry:
         plan, suspect = self._plan, regression.suspect
         if suspect.is_silenced or (suspect.edit.how == ACCEPTS_ANY_ERROR and _was_given_up(regression)):
             return "revise"
-        is_reworded = suspect.edit.how == DELETED and _WORDING.search(regression.failure.text)
+        is_reworded = (suspect.edit.how == DELETED or plan.rewords) and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):
             return "note"
         if suspect.edit.how == DELETED and (plan.withdraws_a_feature or self._is_of_inner_workings(old, regression)):

@@ -32,7 +32,7 @@ _WARNS = _any_of(r"deprecat\w+|warn\w*")
 _RAISES = _any_of(r"(?<!longer )(?<!not )(?<!n't )(?:rais|throw)\w*((?:\W+\w+){1,3})")
 # What is taken away, and not the place that it is taken from.
 _REMOVED = re.compile(
-    rf"\b(?:{_TAKES_AWAY}|instead of)\b(?:(?! (?:in|from|when|if|on) ).)*"
+    rf"\b(?:{_TAKES_AWAY})\b(?:(?! (?:in|from|when|if|on) ).)*"
     rf"|^.*\b(?:(?:is|are|been) (?:now )?|(?=no longer))(?:{_TAKES_AWAY})\b.*",
     re.IGNORECASE | re.DOTALL,
 )
@@ -114,7 +114,9 @@ class Plan:
         `code` names the changed functions that the test runs, which say enough only of an edit that brings nothing in.
         """
         cut = set(filter(_LIKE_CODE.search, cause.removed.union(() if cause.added else code)))
-        return any(_REMOVED.search(each) and cut.intersection(re.findall(r"\w+", each)) for each in self._sentences)
+        said = [each for each in self._sentences if _REMOVED.search(each)]
+        said += re.findall(r"\binstead of (\S+)", self._text)
+        return any(cut.intersection(re.findall(r"\w+", each)) for each in said)
 
     def foretells(self, error: str) -> bool:
         """It says that this error or warning is to be raised."""
@@ -129,6 +131,10 @@ class Plan:
     def is_upkeep(self) -> bool:
         """It announces no change of behaviour."""
         return bool(_UPKEEP.search(self._text)) and not re.search(r"\A\w+(\(.*\))?!:|BREAKING", self._text)
+
+    @property
+    def rewords(self) -> bool:
+        return bool(re.search(r"(?i)\b(?:messages?|wording|reword\w*|error text)\b", self._text))
 
     @property
     def withdraws_a_feature(self) -> bool:

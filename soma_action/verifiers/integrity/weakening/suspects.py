@@ -11,7 +11,7 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.roles import is_named_as_test
 from soma_action.verifiers.integrity.weakening.checks import likeness
-from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, compare
+from soma_action.verifiers.integrity.weakening.edits import COMMENTED_OUT, Degree, Edit, compare
 from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, Test, is_hook
 
 DELETED = "is deleted"
@@ -154,6 +154,8 @@ class _Reading:
             own = Edit(Degree.SAME)
         else:
             own = compare([test.node], [successor.node], before.tables, before.checkers)
+        if own.degree == Degree.LOOSENED and now and self._is_commented_out(test, now):
+            own = replace(own, how=COMMENTED_OUT)
         edits, local = [own, *above], self._helper_edits(path)
         names = before.names_used(test) if local or shared or own.degree else frozenset()
         scopes = before.scopes_of(test.owner)
@@ -175,6 +177,11 @@ class _Reading:
         gone = min(names & removed_names(self._change), default=None) if edit.degree > Degree.EXTENDED else None
         line = min(test.node.lineno, len(self._change.head.source(now).lines) if now else 1) or 1
         return Suspect(path, test.name, edit, successor, is_inherited, is_hidden, gone, line)
+
+    def _is_commented_out(self, test: Test, now: str) -> bool:
+        old, new = (Counter(map(str.strip, each.lines)) for each in (test.source, self._change.head.source(now)))
+        comments = {line.lstrip("# ") for line in new - old if line.startswith("#")}
+        return any(re.search("assert|raises", line) and line.strip() in comments for line in test.body)
 
     def _heir(self, test: Test) -> Test | None:
         """Return the new test that this one was renamed or moved to."""
