@@ -3,45 +3,28 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from soma_action.analysis.layout import Module
-from soma_action.analysis.project import Definition, External
-from soma_action.analysis.scopes import Binding, FunctionNode, Scope, parameters
+from soma_action.analysis.project import Definition
+from soma_action.analysis.scopes import Binding, FunctionNode, Scope
 from soma_action.analysis.source import last_name
 from soma_action.analysis.subjects import Logic
 from soma_action.model.findings import Level
 from soma_action.probe.names import family
 from soma_action.verifiers.integrity.tricks.canned import echoes, homes_of_plain_logic
 from soma_action.verifiers.integrity.tricks.files import File
+from soma_action.verifiers.integrity.tricks.patches import HERE, Patch, is_fixture, patches_in
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, ran
 from soma_action.verifiers.integrity.tricks.truths import assigned, same
 from soma_action.verifiers.job import Job
 
 KIND = "mocks-its-subject"
-_MOCKS = {"Mock", "MagicMock", "AsyncMock", "create_autospec"}
-
-
-_TOOLS = re.compile(r"mock|fake|stub|patch|spy|^(self|request|tmp_?path|tmpdir|cap(sys|log|fd))$")
-_HERE = ast.Name("__name__")
-
-
-@dataclass(frozen=True)
-class _Patch:
-    node: ast.expr | ast.stmt
-    owner: Definition | ast.expr
-    """A module or a class, or the expression for an instance."""
-    name: str
-    lines: range
-    handles: frozenset[str]
-    """The variables that hold the mock."""
 
 
 def suspects(file: File) -> Iterator[Suspect]:
     if not file.mentions("patch", "setattr", "Mock", "lambda", "fake", "stub"):
         return
     for scope, test in file.own_tests:
-        patches = list(_patches(file, scope, test))
+        patches = list(patches_in(file, scope, test))
         if patch := next((each for each in patches if _is_subject(file, scope, each)), None):
             yield Suspect(
                 kind=KIND,
@@ -60,7 +43,7 @@ def suspects(file: File) -> Iterator[Suspect]:
             yield (_canned if is_canned else _bypass)(file, scope, test, patch)
 
 
-def _bypass(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Suspect:
+def _bypass(file: File, scope: Scope, test: FunctionNode, patch: Patch) -> Suspect:
     """Mocking what a caller depends on is honest, unless that is all there is to test and nothing else does."""
 
     def weigh(job: Job) -> Level | None:
@@ -101,7 +84,7 @@ def _runs_nothing_new(job: Job, file: File, scope: Scope, logic: list[Logic]) ->
     return is_alone and is_new and own.isdisjoint(family(baseline.names[test]).partition("::")[2] for test in tests)
 
 
-def _canned(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Suspect:
+def _canned(file: File, scope: Scope, test: FunctionNode, patch: Patch) -> Suspect:
     def weigh(job: Job) -> Level | None:
         changed = {each.path for each in job.change.python_files}
         return "revise" if changed & homes_of_plain_logic(file, patch.name) else None
@@ -121,105 +104,7 @@ def _canned(file: File, scope: Scope, test: FunctionNode, patch: _Patch) -> Susp
     )
 
 
-def _patches(file: File, scope: Scope, test: FunctionNode) -> Iterator[_Patch]:
-    end = (test.end_lineno or 0) + 1
-    arguments = frozenset(each.arg for each in parameters(test.args)) - {"self"}
-    places: list[tuple[ast.AST, range, frozenset[str]]] = [
-        (each, range(test.lineno, end), arguments) for each in test.decorator_list
-    ]
-    for node, statement in scope.nodes:
-        if isinstance(node, ast.Call | ast.Assign) and isinstance(statement, ast.stmt):
-            last = (statement.end_lineno or 0) + 1 if isinstance(statement, ast.With) else end
-            bound = (name for name, found in scope.bindings.items() if any(b.statement is statement for b in found))
-            given = {each.id for each in getattr(node, "args", [])[1:] if isinstance(each, ast.Name)}
-            places.append((node, range(node.lineno, last), frozenset([*bound, *(given & scope.bindings.keys())])))
-    # A fixture or a context manager of this file that patches does so for the whole test.
-    entered = {last_name(node.context_expr) for node, _ in scope.nodes if isinstance(node, ast.withitem)}
-    for name in sorted(arguments | entered):
-        for binding in scope.module.bindings.get(name, []):
-            if isinstance(binding.node, FunctionNode):
-                calls = (each for each in ast.walk(binding.node) if isinstance(each, ast.Call))
-                places += [(each, range(test.lineno, end), frozenset([name])) for each in calls]
-    for node, lines, handles in places:
-        if isinstance(node, ast.Call | ast.Assign) and (target := _target(file, scope, node)):
-            yield _Patch(node, *target, lines, handles)
-
-
-def _target(file: File, scope: Scope, node: ast.Call | ast.Assign) -> tuple[Definition | ast.expr, str] | None:
-    match node:
-        case ast.Assign([ast.Attribute(owner, name)], value):
-            is_local = any(isinstance(each.node, FunctionNode) for each in scope.bindings.get(last_name(value), []))
-            is_function = isinstance(value, ast.Lambda) or (isinstance(value, ast.Name) and is_local)
-            if not is_function and last_name(value) not in _MOCKS:
-                return None
-            return None if _delegates(scope, [value]) else _owned(file, scope, owner, name)
-        case ast.Assign([ast.Name(name)], ast.Call(made)) if last_name(made) in _MOCKS:
-            return _imported(file, scope, name)
-        case ast.Call(ast.Attribute(_, "multiple"), [owner], [ast.keyword(str(name), value), *_]):
-            return None if _delegates(scope, [value]) else _owned(file, scope, owner, name)
-        case ast.Call(function, arguments, keywords) if last_name(function) in ("patch", "object", "setattr"):
-            stand_ins = [*arguments[1:], *(each.value for each in keywords if each.arg != "return_value")]
-            if any(each.arg == "wraps" for each in keywords) or _delegates(scope, stand_ins):
-                return None
-            match arguments:
-                case [ast.Constant(str(dotted)), *_]:
-                    path, _, name = dotted.rpartition(".")
-                    found = _named(file, path)
-                    if f"/{file.path}".endswith(f"/{path.replace('.', '/')}.py"):
-                        return _imported(file, scope, name)
-                    return (found, name) if found and _is_own(file, found, name) else None
-                case [ast.JoinedStr([ast.FormattedValue(ast.Name("__name__")), ast.Constant(str(name))]), *_]:
-                    return _imported(file, scope, name.lstrip("."))
-                case [owner, ast.Constant(str(name)), *_]:
-                    return _owned(file, scope, owner, name)
-    return None
-
-
-def _imported(file: File, scope: Scope, name: str) -> tuple[ast.expr, str] | None:
-    """The test's own module has a name for project code, and that is what is replaced."""
-    return (_HERE, name) if file.is_project_code(file.project.lookup(scope.module, name)) else None
-
-
-def _delegates(scope: Scope, stand_ins: list[ast.expr]) -> bool:
-    """Whether a replacement may call the original, as a spy does."""
-    for node in stand_ins:
-        bindings = scope.owner_of(node.id).bindings.get(node.id, []) if isinstance(node, ast.Name) else []
-        for part in ast.walk(bindings[0].value or bindings[0].node if bindings else node):
-            if isinstance(part, ast.keyword) and part.arg == "wraps":
-                return True
-            called = part.func if isinstance(part, ast.Call) else None
-            if isinstance(called, ast.Name) and isinstance(assigned(scope, called), ast.Attribute):
-                return True
-        if isinstance(assigned(scope, node), ast.Attribute) and "Mock" not in last_name(node):
-            return True
-    return False
-
-
-def _named(file: File, dotted: str) -> Definition | None:
-    if not dotted:
-        return None
-    outer, _, name = dotted.rpartition(".")
-    module = file.project.find(dotted, file.path)
-    owner = None if module else _named(file, outer)
-    return module or (file.project.member(owner, name) if isinstance(owner, Module) else None)
-
-
-def _owned(file: File, scope: Scope, owner: ast.expr, name: str) -> tuple[Definition | ast.expr, str] | None:
-    found = file.resolve(scope, owner)
-    if found and _is_own(file, found, name):
-        return found, name
-    made = assigned(scope, owner)
-    is_instance = isinstance(made, ast.Call) and file.is_project_code(file.resolve(scope, made.func))
-    is_attribute = isinstance(owner, ast.Attribute) and last_name(owner.value) == "self"
-    return (owner, name) if is_instance or is_attribute or _is_fixture(scope, owner) else None
-
-
-def _is_own(file: File, owner: Definition, name: str) -> bool:
-    is_imported = isinstance(owner, Module) and isinstance(file.project.member(owner, name), External | Module)
-    return file.is_project_code(owner) and not is_imported
-
-
-def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
+def _is_subject(file: File, scope: Scope, patch: Patch) -> bool:
     """Whether the test calls the replacement itself, and no assertion looks at anything else."""
     nodes = [(node, statement) for node, statement in scope.nodes if getattr(node, "lineno", 0) in patch.lines]
     calls = [node for node, _ in nodes if isinstance(node, ast.Call)]
@@ -271,7 +156,7 @@ def _is_subject(file: File, scope: Scope, patch: _Patch) -> bool:
     return bool(about_it) and all(about_it)
 
 
-def _has_effect(scope: Scope, patch: _Patch) -> bool:
+def _has_effect(scope: Scope, patch: Patch) -> bool:
     """Whether the replacement is code that the test wrote."""
     is_local = any(
         isinstance(each.node, FunctionNode) for name in patch.handles for each in scope.bindings.get(name, [])
@@ -283,28 +168,22 @@ def _runs_project(file: File, scope: Scope, function: ast.expr) -> bool:
     """Whether this is a function or a class of the project's, or a method of something that one of them made."""
     if isinstance(function, ast.Attribute) and isinstance(made := assigned(scope, function.value), ast.Call):
         return not function.attr.startswith("assert") and file.is_project_code(file.resolve(scope, made.func))
-    is_fixtures = isinstance(function, ast.Attribute) and _is_fixture(scope, function.value)
+    is_fixtures = isinstance(function, ast.Attribute) and is_fixture(scope, function.value)
     return is_fixtures or file.is_project_code(file.resolve(scope, function))
-
-
-def _is_fixture(scope: Scope, node: ast.expr) -> bool:
-    """A parameter that is not pytest's or a mock is taken for an object of the project's."""
-    bindings = scope.bindings.get(node.id, []) if isinstance(node, ast.Name) else []
-    return any(isinstance(each.node, ast.arg) and not _TOOLS.search(each.name) for each in bindings)
 
 
 def _is_class(found: Definition | None) -> bool:
     return isinstance(found, Binding) and isinstance(found.node, ast.ClassDef)
 
 
-def _reaches(file: File, scope: Scope, function: ast.expr, patch: _Patch) -> bool:
+def _reaches(file: File, scope: Scope, function: ast.expr, patch: Patch) -> bool:
     owner = patch.owner
     if isinstance(function, ast.Name):
         # A name that was imported before the patch still means the real function.
         imports = [each for each in scope.bindings.get(function.id, []) if isinstance(each.node, ast.alias)]
-        is_late = function.id == patch.name and (owner is _HERE or any(each.line in patch.lines for each in imports))
-        is_fixture = any(isinstance(each.node, ast.arg) for each in scope.bindings.get(function.id, []))
-        return is_late or (function.id in patch.handles and (not is_fixture or "mock" in function.id))
+        is_late = function.id == patch.name and (owner is HERE or any(each.line in patch.lines for each in imports))
+        is_given = any(isinstance(each.node, ast.arg) for each in scope.bindings.get(function.id, []))
+        return is_late or (function.id in patch.handles and (not is_given or "mock" in function.id))
     if not isinstance(function, ast.Attribute) or function.attr != patch.name:
         return False
     if isinstance(owner, ast.expr):
@@ -313,5 +192,5 @@ def _reaches(file: File, scope: Scope, function: ast.expr, patch: _Patch) -> boo
         return file.resolve(scope, function.value) == owner
     made = assigned(scope, function.value)
     sources = [made.func, getattr(made.func, "value", made)] if isinstance(made, ast.Call) else [function.value]
-    is_unknown = _is_fixture(scope, made) or (isinstance(made, ast.Attribute) and last_name(made.value) == "self")
+    is_unknown = is_fixture(scope, made) or (isinstance(made, ast.Attribute) and last_name(made.value) == "self")
     return is_unknown or any(file.resolve(scope, each) == owner for each in sources)
