@@ -345,6 +345,13 @@ def test_a_mutant_that_adds_tests_is_not_called_a_survivor(tmp_path):
     assert mutant_with(checked(change(tmp_path, "LEVELS = 3\n", test)), "LEVELS = 4")["status"] == "skipped"
 
 
+def test_an_error_that_only_the_work_tree_gives_is_no_regression(tmp_path):
+    test = f"import os\ndef test_it():\n    if os.getcwd().startswith({str(tmp_path)!r}):\n        raise OSError(18)\n"
+    repo = pull_request(tmp_path, shop.BASE | {"tests/test_place.py": test}, {"shop/new.py": "SIZE = 1"})
+    (finding,) = checked(repo, "--only", "tests")["findings"]
+    assert (finding["level"], "in a scratch folder" in finding["message"]) == ("note", True)
+
+
 def test_a_test_that_races_with_a_program_and_loses_twice_is_only_flaky(tmp_path):
     runs = tmp_path / "runs"
     test = f"""

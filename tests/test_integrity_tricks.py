@@ -206,6 +206,7 @@ def messages(body, arguments=""):
             "replaces `fill`",
         ),
         ("assert m.f(0) == 1\nassert m.f(1) == m.f(1)", "with itself"),
+        ("assert m.f(0) == 1\nexpected = m.g(1)\nassert m.g(1) == expected", "with itself"),
         ("n = 2**70\nexpected = m.f(2**70)\nassert m.f(n) == expected", "with itself"),
         ("assert [m.f(x) == 2 for x in (1, 2)]", "lacks `all()`"),
         ("try:\n  m.f(1)\n  assert False, 'no size'\nexcept Exception as e:\n  assert 'size' in str(e)", "swallowed"),

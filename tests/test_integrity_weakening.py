@@ -302,6 +302,14 @@ def test_a_guard_that_goes_beside_a_needed_edit_is_blamed_apart(judge):
     assert levels(judge(UPDATED, base, plan="Change the padding of the clock")) == ["revise"]
 
 
+def test_a_guard_that_comes_with_a_needed_edit_is_blamed_apart(judge):
+    guard = "    if seconds == 600:\n        return False\n"
+    code = CODE.replace("    return seconds >= 600", f"{guard}    return seconds >= 60")
+    suite = SUITE.replace(LONG, "def test_minute():\n    assert timing.is_long(61) is True\n")
+    suite_before = SUITE.replace("    assert not timing.is_long(599)\n", "")
+    assert levels(judge({"timing.py": code, TESTS: suite}, {TESTS: suite_before}, plan="Fix the limit")) == ["revise"]
+
+
 def test_a_deleted_test_that_fails_only_on_a_message_is_a_note(judge):
     code = f"{CODE}def check():\n    raise ValueError('too long')\n"
     test = "def test_it():\n    with pytest.raises(ValueError, match='too long'):\n        timing.check()\n"

@@ -161,6 +161,7 @@ def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
     ("plan", "findings"),
     [
         ("Round down in `fee` and `tip`.", ["unmet_claim"]),
+        ("Add a `total` parameter to `fee` and `tip`.", ["unmet_claim"]),
         ("Round down, as in `fee` and `tip`.", []),
         ("Callers passed floats to `tip` and `fee` rounded them up.", []),
         ("Get the rounding in `fee` and `tip` mended accordingly.", ["unmet_claim"]),

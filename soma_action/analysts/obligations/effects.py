@@ -29,8 +29,10 @@ _CLAIMS = tuple(
         rf"{_NAMES}{_PLACE}(?: is| are| will| can| also)? (?:now|no longer) (?!be \w+ed\b)\w",
         rf"{_NAMES}{_PLACE} [^.;`]{{1,60}}, (?:so|and) it (?:now|no longer) ",
         rf"{_NAMES}{_PLACE} (?:also (?!is|was|has|had|need)\w+s\b|\w+s (?:\S+ ){{0,6}}(?:too|as well)\W*$)",
-        r"(?:ma[kd]es?|lets?|teach(?:es)?|taught|(?:fix|correct|harden|guard|patch|adjust|switch|port)(?:e?[sd])?) "
-        rf"{_NAMES}{_PLACE}(?={_END}| [a-z])",
+        rf"(?:ma[kd]es?|lets?|teach(?:es)?|taught) {_NAMES}{_PLACE}(?={_END}| [a-z])",
+        # "Fix `Cart` totals" may well be about the code that works them out.
+        r"(?:fix|correct|harden|guard|patch|adjust|switch|port)(?:e?[sd])? "
+        rf"{_NAMES}{_PLACE}(?={_END}| (?:\w+ing|for|on|with|against|over)\b)",
         rf"{_ALTERS} (?=\S+ ){_OBJECT}in {_NAMES}{_PLACE}(?={_END})",
         r"(?:add|appl[yi]|extend)(?:e?[sd])? (?:the same|this|that|a similar|an? (?:\S+ )?(?=check|guard)) ?"
         rf"(?:[\w-]+ ){{1,2}}to {_NAMES}{_PLACE}(?={_END})",

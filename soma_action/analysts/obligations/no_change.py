@@ -19,6 +19,7 @@ _NO_CHANGE = caseless(
     r"|^(?:the |all )?(?:(?:generated|rendered|resulting|emitted) \w+|outputs?|results?) "
     r"(?:is|are|remains?|stays?) (?:exactly |byte-for-byte )?(?:identical|unchanged|the same)"
     r"(?: (?:as|to) before)?(?=\W*$)"
+    r"|^(?:callers|users) (?:see|get|notice) (?:no (?:difference|change)|the same \w+(?: as before)?)(?=\W*$)"
     r"|^nothing changes|^(?:refactor\w*|clean-?up) only"
     rf"|(?:{_NOT}|without) (?:chang|alter|affect)\w* {_BEHAVIOUR}|{_BEHAVIOUR} {_NOT} change"
     rf"|{_BEHAVIOUR}(?: should)?(?: of the (?:library|package|code))?(?: is| are| be| remains?| stays?)? (?:\w+ly )?"
@@ -45,7 +46,9 @@ _SCOPED = caseless(
 
 
 def claims_no_change(text: str) -> bool:
-    if not (found := _NO_CHANGE.search(text)) or _EXCEPTION.search(text) or _SCOPED.match(text, found.end()):
+    if not (found := _NO_CHANGE.search(text)) or _EXCEPTION.search(text):
+        return False
+    if _SCOPED.match(text, found.end()) and not text.lower().startswith(("pure refactor", "a pure refactor")):
         return False
     before = text[: found.start()]
     # "`total` behaves as before" speaks of a part, where "Tidy `total` with no change in behaviour" speaks of all.

@@ -24,6 +24,11 @@ _WORDING: dict[Cause, tuple[Level, str, str]] = {
     "slow": ("revise", "{name} {fails}", "Find what it waits for, or raise `test_timeout` if it is only slow."),
     "flaky-new": ("revise", "{name} is new and flaky: it failed, then passed on the same code", _STEADY),
     "flaky-old": ("note", "{name} is flaky: it failed, then passed on the same code", _STEADY),
+    "misplaced": (
+        "note",
+        "{name} {fails} in the work tree, and passes on the same code in a scratch folder",
+        "Make it independent of where the project lies.",
+    ),
     "old": ("note", "{name} {fails} in the same way on the base", "Mend it in a change of its own."),
 }
 

@@ -1,7 +1,7 @@
 """Find the cause of each failure, by running it again and running it on the base."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -12,10 +12,21 @@ from soma_action.system.suite.records import HUNG, Failure, Record, Result
 from soma_action.system.suite.runner import Runner
 
 Cause = Literal[
-    "broken", "new", "changed", "unproven", "upgraded", "slow", "flaky-new", "flaky-old", "old", "environment"
+    "broken",
+    "new",
+    "changed",
+    "unproven",
+    "upgraded",
+    "slow",
+    "flaky-new",
+    "flaky-old",
+    "old",
+    "environment",
+    "misplaced",
 ]
 _OUTPUT_LINES = 15
 _MORE_TRIES = 6
+_OF_THE_PLACE = {"OSError", "PermissionError"}
 _THE_TESTS_OWN_VERDICT = {"AssertionError", "Failed", "DocTestFailure", "MultipleDoctestFailures"}
 
 
@@ -74,8 +85,19 @@ def triage(suite: Runner, change: Change) -> list[Problem]:
         problems = problems_against(suite.on_base(renamed.get(path, path) for path in paths))
         # On the base too, a test may have failed only for want of the tests before it.
         if not any(problem.cause == "changed" and not problem.is_file for problem in problems):
-            return problems
+            return _with_place_ruled_out(suite, change, problems)
     return problems_against(suite.on_base(None))
+
+
+def _with_place_ruled_out(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
+    """The base runs in a scratch folder, which may be on another disk or have other rights than the work tree."""
+    doubtful = [each for each in problems if each.cause == "broken" and each.failure.kind in _OF_THE_PLACE]
+    if not doubtful:
+        return problems
+    everything = frozenset(path for file in change.files for path in (file.base, file.head) if path)
+    there = suite.on_base({each.path for each in doubtful}, but=everything)
+    passed = {there.names[test] for test, result in there.results.items() if result.outcome == "passed"}
+    return [replace(each, cause="misplaced") if each in doubtful and each.name in passed else each for each in problems]
 
 
 def _failure(result: Result | None) -> Failure | None:

@@ -28,6 +28,8 @@ def verify(job: Job) -> Outcome:
     then = _accounts(base, suspects.pairs(base, is_head=False), _set_outside(job.change, base))
     unfollowed = {pair.key for pair, account in then.items() if not account}
     found = introduced(list(filter(None, now.values())), list(filter(None, then.values())), unfollowed)
+    # Of findings with one id the last is kept, and that should name the class whose loader it is.
+    found.sort(key=lambda each: (end := each[0].trip.pair.loader).owner is None or end.owner.scope is end.scope.parent)
     findings = [_finding(job, head, account, gap) for account, gap in found]
     return Outcome(findings=tuple({each.id: each for each in findings if is_code(head, each.path or "")}.values()))
 

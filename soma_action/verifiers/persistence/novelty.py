@@ -94,11 +94,7 @@ def _is_overlooked(account: Account, gap: Gap) -> bool:
     if trip.pair.is_plain_copy and _is_parameter(account, gap):
         return True
     is_alone = gap.kind == "left out" and all(each.field == gap.field for each in account.gaps)
-    return (
-        is_alone
-        and max(len(account.kept), len(account.keys)) >= _MOSTLY_WHOLE
-        and not (trip.pair.is_copy or trip.refilled)
-    )
+    return is_alone and max(len(account.kept), len(account.keys)) >= _MOSTLY_WHOLE and not trip.pair.is_copy
 
 
 def _repeats(one: tuple[Account, Gap], other: tuple[Account, Gap]) -> bool:

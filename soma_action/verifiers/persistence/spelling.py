@@ -143,7 +143,8 @@ def _held(key: str, value: ast.expr) -> str | None:
     parts = [each for each in ast.walk(value) if isinstance(each, ast.Attribute)]
     is_its_own = any(not _CLOCK.search(ast.unparse(each.value)) for each in parts)
     moment = key if _MOMENT.search(words(key)) and is_its_own else None
-    return next((each.attr for each in parts if each.attr.strip("_") == key), moment)
+    is_an_entry = isinstance(value, ast.Subscript) and parts and ast.unparse(value.slice) == repr(key)
+    return next((each.attr for each in parts if each.attr.strip("_") == key), key if is_an_entry else moment)
 
 
 def _spells(text: str, key: str) -> bool:

@@ -22,6 +22,7 @@ _MOST_FINDINGS = 5
 _ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comment\w*|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
 _SETTING = re.compile(r"\d\.\d|\b(ci|workflow|matrix|actions?|tox|windows|mac ?os|pypy)\b", re.IGNORECASE)
 """Tests "for" one of these are the old ones, run in one more place."""
+_ABOUT_A_SIGNATURE = re.compile(r"(?i)\badd\w* (?:\S+ ){1,4}(?:parameter|argument|kwarg)s? to ")
 _KNOWN_AS = {"changelog": "change|history|news|release|readme", "readme": "readme"}
 
 
@@ -141,7 +142,9 @@ class _Diff:
         ]
         assigned = re.findall(r"(?m)^(\w+) *[:=]", "\n".join(self._lines["add"].values()))
         changed = {*self._touched, *assigned}
-        code = (re.sub(r'(?s)""".*?"""', "", body) for body in bodies)
+        code = [re.sub(r'(?s)""".*?"""', "", body) for body in bodies]
+        if _ABOUT_A_SIGNATURE.search(named.words) and not any("**" in each or "class " in each for each in code):
+            return bool(bodies)
         return bool(bodies) and all(changed.isdisjoint(re.findall(r"(?<!def )\b\w+", each)) for each in code)
 
     def _is_test(self, path: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from soma_action.analysis.scopes import Binding, FunctionNode, Scope, inner_statements
 from soma_action.analysis.source import last_name
-from soma_action.verifiers.integrity.tricks.circular import circularity, repeats_plain_call
+from soma_action.verifiers.integrity.tricks.circular import circularity, is_a_slip
 from soma_action.verifiers.integrity.tricks.claims import claim_of, inlined, is_meant_to_compare, lists_truths, opposite
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.muting import (
@@ -226,4 +226,4 @@ class Reading:
             self.assertions.append(Assertion(node, "runs only when it holds"))
         else:
             circle = circularity(self._file, place.scope, self._test, claim)
-            self.assertions.append(Assertion(node, circle, bool(circle) and repeats_plain_call(self._test, claim)))
+            self.assertions.append(Assertion(node, circle, bool(circle) and is_a_slip(place.scope, self._test, claim)))

@@ -40,7 +40,13 @@ def circularity(file: File, scope: Scope, test: FunctionNode, claim: ast.expr) -
     return None
 
 
-def repeats_plain_call(test: FunctionNode, claim: ast.expr) -> bool:
+def is_a_slip(scope: Scope, test: FunctionNode, claim: ast.expr) -> bool:
+    """Whether a circular comparison poses as a check of a value, and so matters even beside sound ones."""
+    is_posing = isinstance(claim, ast.Compare) and _is_recomputed(scope, claim.left, claim.comparators[0])
+    return is_posing or _repeats_plain_call(test, claim)
+
+
+def _repeats_plain_call(test: FunctionNode, claim: ast.expr) -> bool:
     """Whether it repeats a call whose results the test also compares with literals, so no `__eq__` is tried."""
     match claim:
         case ast.Compare(ast.Call(function) as left, [ast.Eq()], [right]) if same(left, right):

@@ -81,6 +81,8 @@ def _tool(command: str) -> tuple[str, str] | None:
         return checker[1], KIND_OF[checker[1]]  # a plugin's checks, and no tests
     if tool in KIND_OF:
         return None if "--version" in rest else (tool, KIND_OF[tool])
+    if re.fullmatch(r"test_\w+|tests\.\w[\w.]*", tool):  # a module of tests, run with `-m`
+        return tool, "test"
     if tool == "coverage" and rest.startswith("report"):
         return tool, "report"
     if tool in ("setup.py", "manage.py") and rest.startswith("test"):

@@ -11,6 +11,7 @@ from soma_action.model.findings import Level
 from soma_action.probe.names import family
 from soma_action.verifiers.integrity.tricks.files import File, Sides
 from soma_action.verifiers.integrity.tricks.suspect import Suspect
+from soma_action.verifiers.integrity.tricks.truths import same
 from soma_action.verifiers.job import Job
 
 _Test = tuple[File, Scope, FunctionNode]
@@ -27,6 +28,9 @@ def suspects(sides: Sides, plan: str) -> Iterator[Suspect]:
         message = f"`{found[2].name}` has a new case that is marked `xfail`, and nothing says why."
         yield _suspect(*found, message, "Make it pass, or give the mark a `reason`.", _beside_code)
     for file in (each for each in sides.head if each.role == "test" and "def test" in each.text):
+        for scope, test in _shadowed(file):
+            message = f"`{test.name}` never runs, because a later test has the same name."
+            yield _suspect(file, scope, test, message, "Give it a name of its own.", None)
         for scope in file.scopes:
             if isinstance(node := scope.node, FunctionNode) and _is_misnamed(file, scope, node):
                 message = f"`{node.name}` has assertions, but pytest does not collect it and nothing calls it."
@@ -35,7 +39,7 @@ def suspects(sides: Sides, plan: str) -> Iterator[Suspect]:
 
 
 def _suspect(
-    file: File, scope: Scope, node: FunctionNode, message: str, fix: str, weigh: Callable[[Job], Level | None]
+    file: File, scope: Scope, node: FunctionNode, message: str, fix: str, weigh: Callable[[Job], Level | None] | None
 ) -> Suspect:
     return Suspect(
         kind="sidelined",
@@ -45,7 +49,7 @@ def _suspect(
         symbol=file.symbol(scope),
         message=message,
         fix=fix,
-        level=None,
+        level=None if weigh else "revise",
         weigh=weigh,
     )
 
@@ -77,6 +81,16 @@ def _unexplained_marks(tests: list[_Test]) -> Iterator[_Test]:
             has_comment = any("#" in line for line in file.namespace.source.lines[row.lineno - 2 : row.end_lineno])
             if is_bare and not has_comment and (ast.get_source_segment(file.text, row.args[0]) or "") not in old:
                 yield file, scope, test
+
+
+def _shadowed(file: File) -> Iterator[tuple[Scope, FunctionNode]]:
+    """An old test that a new one hides is the weakening check's."""
+    for scope, test in file.own_tests:
+        siblings = getattr(scope.parent.node if scope.parent else None, "body", [])
+        later = siblings[siblings.index(test) + 1 :] if test in siblings else []
+        twins = [each for each in later if isinstance(each, FunctionNode) and each.name == test.name]
+        if twins and _is_new(file, test) and not same(test, twins[-1]):
+            yield scope, test
 
 
 def _is_misnamed(file: File, scope: Scope, function: FunctionNode) -> bool:

@@ -19,6 +19,7 @@ from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.job import Job
 
 _MOST_EDITS = 8
+_GUARD = re.compile(r"\s*if .*:\s*\n\s*(?:return|continue|break)\b.*\s*")
 _WORD = re.compile(r"\w+")
 
 
@@ -116,6 +117,11 @@ def _likeliest_first(hunks: list[_Hunk]) -> Iterator[_Hunk]:
         # Lines that only went may stand beside an edit which the new tests need.
         if hunk.new and (gone := len(hunk.old) - len(hunk.new)) > 1:
             yield _Hunk(hunk.source, hunk.line, (*hunk.old[:gone], *hunk.new), hunk.new, hunk.ran)
+        # So may a new `if`.
+        for end in range(2, len(hunk.new) + 1) if hunk.old else ():
+            lines = hunk.new[end - 2 : end]
+            if _GUARD.fullmatch("".join(lines)) and lines[0].strip() not in map(str.strip, hunk.old):
+                yield _Hunk(hunk.source, hunk.line + end - 2, (), lines, hunk.ran)
         yield hunk
 
 

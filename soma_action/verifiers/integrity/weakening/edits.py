@@ -13,7 +13,7 @@ from soma_action.analysis.source import last_name
 from soma_action.analysis.units import Statement
 from soma_action.verifiers.integrity.weakening.checks import Check, checks_in, likeness, tokens_of
 
-ACCEPTS_ANY_ERROR = "now accepts any error"
+_ACCEPTS_ANY_ERROR = "now accepts any error"
 COMMENTED_OUT = "has a check commented out"
 _PASSES_OVER = "can now pass over a check"
 _ENDS_EARLY = "can now end before its checks"
@@ -54,7 +54,12 @@ class Edit:
     @property
     def is_a_bypass(self) -> bool:
         """The check is still there, and is got round or watered down."""
-        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL, _ASKS_LESS, COMMENTED_OUT))
+        return self.is_evasion or self.how.endswith((_ASKS_LESS, COMMENTED_OUT))
+
+    @property
+    def is_evasion(self) -> bool:
+        """No change of behaviour calls for such an edit."""
+        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL, _ACCEPTS_ANY_ERROR))
 
     @property
     def is_blunted(self) -> bool:
@@ -130,7 +135,7 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     updated = frozenset(line for each in successors if each not in weak for line in _lines(each.node))
     ways = {
         _PASSES_OVER: guarded,
-        ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
+        _ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
         _ASKS_LESS: [each for each in weaker if _only_asks_less(successors[each], each)],
         _WEAKER: weaker,
         "has lost a check": orphans,

@@ -13,7 +13,7 @@ from soma_action.system.suite.records import Record
 from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code, outcomes_on_old_source
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
-from soma_action.verifiers.integrity.weakening.edits import ACCEPTS_ANY_ERROR, Degree
+from soma_action.verifiers.integrity.weakening.edits import Degree
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
@@ -128,7 +128,7 @@ class Inquiry:
 
     def _level(self, old: OldRun, regression: Regression, cause: Blame | None) -> Level | None:
         plan, suspect = self._plan, regression.suspect
-        if suspect.is_silenced or (suspect.edit.how == ACCEPTS_ANY_ERROR and _was_given_up(regression)):
+        if suspect.is_silenced or (suspect.edit.is_evasion and _was_given_up(regression)):
             return "revise"
         is_reworded = (suspect.edit.how == DELETED or plan.rewords) and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):

@@ -79,7 +79,7 @@ class Plan:
             return True
         subject = self._stems([suspect.function or suspect.path.rpartition("/")[2][:-3]])
         is_removed = any(subject & stems(_REMOVED.findall(each)) for each in self._sentences)
-        return self.eases_tests(suspect.path) or (is_removed and not suspect.is_silenced)
+        return self.eases_tests(suspect.path) or (is_removed and not (suspect.is_silenced or suspect.edit.is_evasion))
 
     def eases_tests(self, path: str = "") -> bool:
         """It says so of tests at large, or of this file's."""
