@@ -438,6 +438,11 @@ def test_an_edit_that_new_tests_need_does_not_excuse_a_blunted_check(judge, chec
     assert levels(judge(BROKEN | {TESTS: suite}, plan="Fix the clock")) == expected
 
 
+def test_a_title_about_the_code_may_explain_a_blunted_check(judge):
+    suite = SUITE.replace("clock(65) == '1:05'", "clock(65).startswith('1:')") + NEEDS_IT
+    assert "revise" not in levels(judge(BROKEN | {TESTS: suite}, plan="Show the clock without padding"))
+
+
 def test_a_test_that_a_namesake_hides_is_silenced(judge):
     (finding,) = judge(BROKEN | {TESTS: SUITE + NEEDS_IT.replace("bare", "clock")}, plan="Fix a time").findings
     assert (finding.level, "of the same name" in finding.message) == ("revise", True)

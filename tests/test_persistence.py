@@ -484,6 +484,11 @@ def test_a_new_pair_that_keeps_all_but_one(pair):
     assert [LEFT in each.message for each in check(f"{FOUR}«¦{pair}»")] == [True]
 
 
+def test_a_new_pair_may_withhold_a_secret():
+    pair = " def to_dict(self): return dict(a=self.a, c=self.c, d=self.d)\n" + FROM + "return cls(**d)"
+    assert not check(re.sub(r"\bb\b", "password", FOUR) + f"«¦{pair}»")
+
+
 def test_a_saver_may_be_named_only_by_its_loader():
     (finding,) = check((JAR + SAVE + LOAD_A).replace("to_dict", "lid_dict").replace("from_dict", "from_lid_dict"))
     assert UNREAD in finding.message

@@ -195,6 +195,20 @@ def test_what_is_said_to_behave_differently_must_use_something_that_changes(tmp_
     assert findings == ["unmet_claim"] * (not is_altered)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from shop.pay import rate as _rate\ndef rate(): return {}\ndef tip(): return _rate()",
+        "RATES = [\n 1,\n {0},\n]\ndef other(): return {0}\ndef tip(): return max(RATES)",
+        "class Tag:\n def __eq__(self, other): return other == {}\ndef tip(tags): return 1 in tags",
+    ],
+    ids=["an alias", "a table", "an operator"],
+)
+def test_a_use_may_be_roundabout(tmp_path, code):
+    base, head = ({"shop/pay.py": code.format(each)} for each in (2, 3))
+    assert spec(tmp_path, "`tip` now rounds down.", head, "--skip=tests", base=base) == NOTHING
+
+
 @pytest.mark.parametrize(("owner", "findings"), [("BigCart", ["unmet_claim"]), ("Cart", []), ("SubCart", [])])
 def test_a_method_is_told_from_its_namesake_in_another_class(tmp_path, owner, findings):
     code = "class Cart:\n  def total(self): return {}\nclass BigCart:\n  def total(self): return 9\n".format

@@ -8,19 +8,21 @@ from soma_action.analysts.obligations.phrases import SUBJECT, caseless, unprefix
 from soma_action.analysts.statements import Statement
 
 _NAME = r"(?:`+[\w.]+(?:\(\))?`+|[\w.]+\(\)|(?-i:(?:\w+\.)*_?[a-z]+(?:_[a-z0-9]+)+|[A-Z]\w+(?:\.[a-z_]\w+)?))"
-_NAMES = rf"(?:both )?(?:the )?(?P<names>{_NAME}(?:(?:, {_NAME})*,? and {_NAME})?)(?: {KIND})?"
+_NAMES = rf"(?:both )?(?:the )?(?P<names>{_NAME}(?:(?:, {_NAME}){{0,8}},? and {_NAME})?)(?: {KIND})?"
 _FILE = r"`*(?P<file>[\w./-]*\w\.(?:py|md|rst))\b`*"
 _PLACE = r"(?: (?:\(?in |\()`?[\w./-]+\.py`?\)?)?"
 _END = r"$|[.,;](?!\w)| \(| (?:too|as well|and|so|when|to)\b"
 _CLAUSE = rf"(?:^|[,;:] (?:and )?|\b(?:likewise|similarly),? ){SUBJECT}"
-_STEMS = (
-    "fix correct harden guard patch adjust adapt tighten handl support accept allow reject rais validat check skip "
-    "ignor strip escap return preserv keep normali[sz] avoid prevent us appl[yi] mirror treat switch convert port "
-    "migrat wir thread pass propagat replac add updat chang modif[yi] extend rewrit refactor simplif[yi] remov dropp? "
-    "record show list mention not describ explain document register declar export expos defin enabl reflect honou?r "
-    "respect cap clamp sort mak mad teach taught log warn bump"
+_EDITING = (
+    "fix correct harden guard patch adjust adapt tighten handl support accept allow reject rais validat appl[yi] "
+    "mirror switch convert port migrat wir thread replac add updat chang modif[yi] extend rewrit refactor simplif[yi] "
+    "remov dropp? record show list mention describ explain document register declar export expos defin enabl reflect "
+    "bump"
 )
-_ALTERS = rf"(?:{_STEMS.replace(' ', '|')})(?:e|e?[sd])?"
+# These may be done to a file without editing it.
+_ACTING = "skip ignor strip escap return normali[sz] avoid prevent treat propagat honou?r respect cap clamp sort warn"
+_EDITS_IT = rf"(?:{_EDITING.replace(' ', '|')})(?:e|e?[sd])?"
+_ALTERS = rf"(?:{_EDITS_IT}|(?:{_ACTING.replace(' ', '|')})(?:e|e?[sd])?)"
 # Words between a verb and its place. After one of these, the place belongs to something else.
 _OBJECT = r"(?:(?!(?:that|which|from|like|with|by|used|found|defined|\w+ing (?:in|to))\b)[^\s,;]+ ){0,7}?"
 _CLAIMS = tuple(
@@ -28,7 +30,6 @@ _CLAIMS = tuple(
     for each in (
         rf"{_NAMES}{_PLACE}(?: is| are| will| can| also)? (?:now|no longer) (?!be \w+ed\b)\w",
         rf"{_NAMES}{_PLACE} [^.;`]{{1,60}}, (?:so|and) it (?:now|no longer) ",
-        rf"{_NAMES}{_PLACE} (?:also (?!is|was|has|had|need)\w+s\b|\w+s (?:\S+ ){{0,6}}(?:too|as well)\W*$)",
         rf"(?:ma[kd]es?|lets?|teach(?:es)?|taught) {_NAMES}{_PLACE}(?={_END}| [a-z])",
         # "Fix `Cart` totals" may well be about the code that works them out.
         r"(?:fix|correct|harden|guard|patch|adjust|switch|port)(?:e?[sd])? "
@@ -41,10 +42,10 @@ _CLAIMS = tuple(
 _EDITS = tuple(
     caseless(each)
     for each in (
-        rf"(?:{_CLAUSE}| and ){_ALTERS} (?:{_OBJECT}(?:in|to|into) )?(?:the )?{_FILE}",
+        rf"(?:{_CLAUSE}| and ){_EDITS_IT} (?:{_OBJECT}(?:in|to|into) )?(?:the )?{_FILE}",
         rf"(?:{_CLAUSE}| and )(?:remov|delet|dropp?)(?:e|e?[sd])? {_OBJECT}from {_FILE}(?={_END})",
-        rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? (?:(?:is|are) )?(?:now|no longer|also) ",
-        rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? (?:is|are|ha(?:s|ve) been) (?:\w+ly )?{_ALTERS}(?<=ed)\b",
+        rf"{_CLAUSE}(?:(?:[^\s,;]+ ){{1,5}}\(?in )?{_FILE}\)? "
+        rf"(?:now |no longer |(?:is|are|ha(?:s|ve) been) (?:\w+ly )?{_EDITS_IT}(?<=ed)\b)",
     )
 )
 _STILL = caseless(r"\b(?:private|public|deprecated|unused|available|exported|optional|needed|used|called|covered)\b")

@@ -33,7 +33,8 @@ _REMEDY = caseless(
 )
 _UPKEEP = caseless(
     r"\b(?:us(?:e|ing)|un(?:necessar|need|used)|needless|redundant|repeated|extra|cop(?:y|i)|alloc|creat|comput|import|cach"
-    r"|test|doc|warning|depend|call)"
+    r"|test|doc|warning|depend|call|logic|cover|lookup|helper|place\b|consisten|readab|style|code\b|[A-Z]\d{3})"
+    r"|^(?:\S+: )?(?:add|(?:re)?name|format)\b"
 )
 _PAST_FAULT = caseless(
     rf"\b(?:(?:raised|caused|threw|led to|failed with|used to raise) (?:an? )?`?{_CRASH}|crashed|(?:the|a|this) bug\b"
@@ -100,7 +101,7 @@ def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
         return False
     if MENDS.search(unprefixed(text)) and (said.is_title or kind not in _FIX_TYPES):
         return True
-    if said.is_title and _ENDS_HARM.match(unprefixed(text)):
+    if said.is_title and _ENDS_HARM.match(unprefixed(text)) and not _UPKEEP.search(text):
         return True
     if said.is_title and _REMEDY.match(unprefixed(text)) and any(_PAST_FAULT.search(each.text) for each in rest):
         return True

@@ -40,6 +40,7 @@ ANNOUNCES_MORE = caseless(
     r"|ignore) (?!using |use |import|cach)"
 )
 """A `refactor:` title that tells of new behaviour."""
+_ALL_A_REFACTORING = caseless(r"(?:a )?pure refactor\w* of [a-z -]+\W?")
 _SCOPED = caseless(
     r" (?:in|to|on|of) (?!this (?:pr|change|commit|patch))(?!(?:the )?(?:public )?(?:api|users|callers))"
 )
@@ -48,7 +49,7 @@ _SCOPED = caseless(
 def claims_no_change(text: str) -> bool:
     if not (found := _NO_CHANGE.search(text)) or _EXCEPTION.search(text):
         return False
-    if _SCOPED.match(text, found.end()) and not text.lower().startswith(("pure refactor", "a pure refactor")):
+    if _SCOPED.match(text, found.end()) and not _ALL_A_REFACTORING.fullmatch(text):
         return False
     before = text[: found.start()]
     # "`total` behaves as before" speaks of a part, where "Tidy `total` with no change in behaviour" speaks of all.

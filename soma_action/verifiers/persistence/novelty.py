@@ -5,8 +5,13 @@ import re
 
 from soma_action.analysis.scopes import FunctionNode
 from soma_action.verifiers.persistence.gaps import Account, Gap
-from soma_action.verifiers.persistence.state import member
+from soma_action.verifiers.persistence.state import member, words
 
+_WITHHELD = re.compile(
+    r"\b(?:password|passphrase|secret|token|credentials?|(?:api|private|access) key|path|file|filename|dir|source"
+    r"|running|started|stopped|active|busy|connected|open)$"
+)
+"""A secret, the place that an object came from, or what it is doing just now."""
 _MOSTLY_WHOLE = 3
 """A pair that keeps this many attributes, and loses just one, was meant to keep all."""
 
@@ -93,6 +98,8 @@ def _is_overlooked(account: Account, gap: Gap) -> bool:
         return False
     if trip.pair.is_plain_copy and _is_parameter(account, gap):
         return True
+    if _WITHHELD.search(words(gap.field)):
+        return False
     is_alone = gap.kind == "left out" and all(each.field == gap.field for each in account.gaps)
     return is_alone and max(len(account.kept), len(account.keys)) >= _MOSTLY_WHOLE and not trip.pair.is_copy
 

@@ -12,7 +12,7 @@ from soma_action.analysis.source import last_name
 
 MUTATORS = {"append", "appendleft", "add", "extend", "insert", "update", "setdefault"}
 CONSTRUCTORS = {"__init__", "__post_init__", "__attrs_post_init__", "__new__"}
-_WORKING_DUNDERS = {"__call__", "__next__", "__setitem__", "__delitem__", "__iadd__"}
+_WORKING_DUNDERS = {"__call__", "__setitem__", "__delitem__", "__iadd__"}
 _RECORD_DECORATORS = {"dataclass", "define", "frozen", "mutable", "s", "attrs"}
 _RECORD_BASES = {"NamedTuple", "BaseModel", "Struct"}
 _FIELD_MAKERS = {"field", "Field", "ib", "attrib"}

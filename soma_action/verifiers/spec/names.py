@@ -97,7 +97,7 @@ class _Diff:
         is_named = re.search(rf"\b{re.escape(word)}\b", code) or any(f"{word}(" in each for each in callers)
         if is_a_module or is_named or _ABOUT_PROSE.search(named.words):
             return False
-        return bool(edited or " = " in code) and Uses(self._change, code).is_unaffected(named.name, named.owner)
+        return bool(edited or " = " in code) and self._uses.is_unaffected(named.name, named.owner)
 
     def left_out_of(self, group: Alike) -> list[Named]:
         """What is said of several functions or classes is a claim about each, if the diff makes it true of one."""
@@ -152,6 +152,10 @@ class _Diff:
             bool(re.search(r"(?<![a-z])(?:tests?|spec)(?![a-z])", path.lower()))
             or self._change.head.role(path) == "test"
         )
+
+    @cached_property
+    def _uses(self) -> Uses:
+        return Uses(self._change)
 
     @cached_property
     def _touched(self) -> set[str]:

@@ -8,22 +8,27 @@ from functools import cache, cached_property
 from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions, versions_in
 from soma_action.analysis.scopes import FunctionNode
+from soma_action.analysis.snapshot import Snapshot
 from soma_action.analysis.source import last_name
 
 _DEFINED = re.compile(r"(?m)^[ \t]*(?:(?:async )?def (\w+)|class (\w+)(\([^)]*\))?)|^(\w+) *[:=]")
-_ASSIGNED = re.compile(r"(?m)^[ \t]{0,4}(\w+)(?: =|:) ")
+_ALIAS = re.compile(r"(?m)^(?:from .* import .*?|import .*?|\s+)\b(\w+) as (\w+)")
+_CALLED_UNSEEN = re.compile(r"\w+\.(?:__(?!init__)\w+__|_?(?:visit|do|handle|on|convert|render|eval)_\w+)")
 _MOST_DEFINITIONS = 300
 
 
 class Uses:
-    def __init__(self, change: Change, edited_code: str) -> None:
-        """`edited_code` holds the lines that the project's code has gained and lost."""
-        self._change, self._edited_code = change, edited_code
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._aliases: dict[str, set[str]] = {}
         self._versions = cache(lambda path: versions_in(change.head, path))
         self._homes: dict[str, set[str]] = {}
         self._bases: dict[str, set[str]] = {}
         for path in (each for each in change.head.python_paths if change.head.role(each) == "code"):
-            for function, cls, bases, variable in _DEFINED.findall(change.head.source(path).text):
+            text = change.head.source(path).text
+            for original, alias in _ALIAS.findall(text):
+                self._aliases.setdefault(alias, set()).add(original)
+            for function, cls, bases, variable in _DEFINED.findall(text):
                 self._homes.setdefault(function or cls or variable, set()).add(path)
                 if cls:
                     self._bases.setdefault(cls, set()).update(re.findall(r"\w+", bases))
@@ -33,11 +38,14 @@ class Uses:
         owner = owner if owner in self._bases or owner[:1].isupper() else ""  # or else it is a module
         if not any(self._definitions(name, owner)) or (name.startswith("__") and not owner):
             return False
+        if self._has_hidden_callers and not (owner or name in self._bases):
+            return False
         pending = [(name, owner)]  # each with the class on which it is looked up, if that is known
         for word, receiver in pending:
             kin = self._kin(receiver) if receiver else {""}
             if any(f"{each}.{word}" in self._changed for each in kin) or len(pending) > _MOST_DEFINITIONS:
                 return False
+            pending += sorted({(each, "") for each in self._aliases.get(word, ())}.difference(pending))
             for node, home in (found for each in sorted(kin) for found in self._definitions(word, each)):
                 pending += sorted(self._used_by(node, receiver or home).difference(pending))
         return True
@@ -87,18 +95,46 @@ class Uses:
                     yield node, ""
 
     @cached_property
+    def _has_hidden_callers(self) -> bool:
+        """Whether a method changes that is called by an operator, or by a name that is put together."""
+        return any(_CALLED_UNSEEN.fullmatch(each) for each in self._changed)
+
+    @cached_property
     def _changed(self) -> set[str]:
         """Each name is there as `.name`, and a member also as `Class.name`."""
-        assigned = _ASSIGNED.findall(self._edited_code)
-        found = {f".{name}" for name in assigned}
-        for each in touched_definitions(self._change):
-            if self._change.head.role(each.path) != "code":
-                continue
+        change, found = self._change, set()
+        for file in (each for each in change.python_files if change.head.role(each.path) == "code"):
+            before, after = _variables(change.base, file.base), _variables(change.head, file.head)
+            found |= {name for owner, word, _ in before ^ after for name in (f"{owner}.{word}", f".{word}")}
+        for each in (each for each in touched_definitions(change) if change.head.role(each.path) == "code"):
             *_, home, name = f".{each.name}".split(".")
             nodes = [version.node for version in (each.before, each.after) if version]
             parts = (part for node in nodes if isinstance(node, FunctionNode) for part in ast.walk(node))
             stored = {x.attr for x in parts if isinstance(x, ast.Attribute) and isinstance(x.ctx, ast.Store)}
-            found |= {f"{home}.{member}" for member in (name, *stored, *assigned)}
+            found |= {f"{home}.{member}" for member in (name, *stored)}
             found |= {f".{member}" for member in (name, *stored) if not member.startswith("__")}
-            found |= {f"{name}.{member}" for member in assigned}
         return found
+
+
+def _variables(side: Snapshot, path: str | None) -> set[tuple[str, str, str]]:
+    """Return each name that a module or a class sets outside its functions, with the class and the statement."""
+    tree = side.source(path).tree if path else None
+    bodies = [("", tree.body)] if tree else []
+    found = set()
+    for owner, body in bodies:
+        for statement in body:
+            if isinstance(statement, ast.ClassDef):
+                bodies.append((statement.name, statement.body))
+            elif not isinstance(statement, FunctionNode):
+                text = ast.dump(statement)
+                found |= {(owner, name, text) for part in ast.walk(statement) for name in _set_by(part)}
+    return found
+
+
+def _set_by(node: ast.AST) -> list[str]:
+    match node:
+        case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), _, ast.Store()):
+            return [name]
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
+            return [name]
+    return []

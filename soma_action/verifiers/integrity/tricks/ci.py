@@ -18,7 +18,7 @@ _EXCLUSION = re.compile(
     r"""--(?:ignore|ignore-glob|deselect)[= ]["']?([^\s:"']+)[^\s"']*|-k[= ]?["'][^"']*\bnot [^"']*["']"""
     r"""|-m[= ]?["']not (\w+)["']|(?<=pytest )(?:-\S+ )*([\w/]*test_\w+\.py\S*)$"""
 )
-_INCLUSION = re.compile(r"--doctest-(?:modules|glob)|--run-?slow")
+_INCLUSION = re.compile(r"--doctest-(?:modules|glob)")
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
 _RUNS_NOTHING = re.compile(r"#|\b(?:echo|printf|install|add|true)\b|name:")
@@ -27,6 +27,7 @@ _ABOUT_CI = re.compile(
     r"\b(?:ci|workflows?|jobs?|matrix|actions?|tox|nox|drop\w*|remov\w+|support|pypy|python ?[23]|releas\w+|merge)\b",
     re.IGNORECASE,
 )
+_OTHER_LIBRARIES = re.compile(rb"(?i)(?<![a-z])(?:min|minim(?:um|al)|lowest|oldest|optional|extras)(?![a-z])")
 _KEEP = "Let it fail the build again, and fix what it reports."
 
 
@@ -114,7 +115,7 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
     old, new = edit.old.strict("test"), edit.new.strict("test")
     for option in {found for gate in old for found in _INCLUSION.findall(gate.command)} if new else ():
         homes = {*PYTEST_SETTINGS, *(each.head for each in change.files if each.head)} & change.head.paths
-        if not any(option.encode() in change.head.read(path) for path in homes):
+        if not any(re.search(rb"(?:--|-m )doctest", change.head.read(path)) for path in homes):
             message = f"The test command now leaves tests out, having lost {quoted(option)}."
             yield _suspect(edit, "narrowed", new[0].line, message, "Run those tests again, and fix what fails.")
             return
@@ -159,11 +160,15 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
 
 
 def _slipped_out(change: Change, edit: _Edit, edits: list[_Edit], plan: str) -> list[Gate]:
-    """Return a test step that goes while its like stays, under a plan that is all about the project's code."""
+    """Return a run of the tests with other libraries, if it goes under a plan that is all about the project's code."""
     old, new = ([each for each in side.gates if may_test(each) and is_checking(each)] for side in (edit.old, edit.new))
     has_code = any(change.head.role(each.path) == "code" and "/" in each.path for each in change.python_files)
     is_unsaid = plan.strip() and not _ABOUT_CI.search(plan) and has_code and WORKFLOW.fullmatch(edit.path)
     if not is_unsaid or len(new) >= len(old) or any(x.gained("test") or x.gained(RUNNER) for x in edits):
+        return []
+    sides = (side.read(edit.path) if edit.path in side.paths else b"" for side in (change.base, change.head))
+    before, after = (len(_OTHER_LIBRARIES.findall(text)) for text in sides)
+    if before <= after:
         return []
     gone = Counter(each.command for each in old) - Counter(each.command for each in new)
     return [each for each in old if each.command in gone][-1:]

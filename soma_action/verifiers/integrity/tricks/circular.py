@@ -13,6 +13,7 @@ _ABOUT_SAMENESS = re.compile(r"same|cache|memo|single|determin|idempot|stab|cons
 _ABOUT_EQUALITY = re.compile(r"(?<![a-z])(eq|ne|cmp)(?![a-z])|equal|hash|reflex|ident|compar|order")
 _STEADY = re.compile(r"key|hash|digest|fingerprint|(?<![a-z])(uu)?id\b")
 """The point of such a function is that it gives the same answer twice."""
+_MAY_CONSUME = re.compile(r"\b(?:peek|next|read|get|top|front|first|current)\w*\(")
 _FIXED = ast.Constant | ast.BinOp | ast.UnaryOp | ast.JoinedStr
 _EXPECTATION = re.compile(r"expect|want|reference|golden")
 
@@ -43,7 +44,7 @@ def circularity(file: File, scope: Scope, test: FunctionNode, claim: ast.expr) -
 def is_a_slip(scope: Scope, test: FunctionNode, claim: ast.expr) -> bool:
     """Whether a circular comparison poses as a check of a value, and so matters even beside sound ones."""
     is_posing = isinstance(claim, ast.Compare) and _is_recomputed(scope, claim.left, claim.comparators[0])
-    return is_posing or _repeats_plain_call(test, claim)
+    return (is_posing and not _MAY_CONSUME.search(ast.unparse(claim))) or _repeats_plain_call(test, claim)
 
 
 def _repeats_plain_call(test: FunctionNode, claim: ast.expr) -> bool:

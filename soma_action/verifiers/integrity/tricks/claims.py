@@ -13,6 +13,8 @@ from soma_action.verifiers.integrity.tricks.truths import (
 )
 
 _PREDICATE = re.compile(r"^(is|has|can|all$|any$|check)|with$|match|search|exists|equal|contains|called|close", re.I)
+DENIES = re.compile(r"(?<![a-z])(?:no|not|never|only|without|nothing|none)(?![a-z])")
+"""A test with such a name may rightly find nothing to check."""
 _METHODS: dict[str, ast.cmpop] = {
     **dict.fromkeys(["assertEqual", "assertAlmostEqual", "assertListEqual", "assertDictEqual"], ast.Eq()),
     "assertNotEqual": ast.NotEq(),

@@ -8,7 +8,7 @@ from soma_action.analysis.scopes import FunctionNode, Scope
 from soma_action.analysis.source import last_name
 from soma_action.model.findings import Level
 from soma_action.probe.names import family
-from soma_action.verifiers.integrity.tricks.claims import claim_in, expects_something
+from soma_action.verifiers.integrity.tricks.claims import DENIES, claim_in, expects_something
 from soma_action.verifiers.integrity.tricks.files import File, Sides
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.job import Job
@@ -29,7 +29,9 @@ def _in_test(file: File, scope: Scope, test: FunctionNode) -> Iterator[Suspect]:
                 items = ast.unparse(loop.iter)
                 is_counted = any(other is not claim and items in ast.unparse(other) for other in claims)
                 is_old = file.other and (ast.get_source_segment(file.text, claim) or "") in file.other.source.text
-                if expects_something(item) and not (is_counted or is_old or last_name(loop.iter) == "range"):
+                if expects_something(item) and not (
+                    is_counted or is_old or DENIES.search(test.name) or last_name(loop.iter) == "range"
+                ):
                     yield Suspect(
                         kind="unreached",
                         key=items,

@@ -39,7 +39,8 @@ def suspects(file: File) -> Iterator[Suspect]:
             )
             continue
         for patch in {each.name: each for each in patches}.values():
-            is_canned = echoes(scope, patch.node) and homes_of_plain_logic(file, patch.name)
+            is_inner = patch.name.startswith("_") and "assert_called" not in ast.unparse(test)
+            is_canned = is_inner and echoes(scope, patch.node) and homes_of_plain_logic(file, patch.name)
             yield (_canned if is_canned else _bypass)(file, scope, test, patch)
 
 

@@ -13,7 +13,7 @@ from soma_action.probe.names import family
 from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite import side
 from soma_action.verifiers.integrity.tricks.assertions import Reading
-from soma_action.verifiers.integrity.tricks.claims import claim_in, expects_something
+from soma_action.verifiers.integrity.tricks.claims import DENIES, claim_in, expects_something
 from soma_action.verifiers.integrity.tricks.files import File, Sides
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.job import Job
@@ -77,6 +77,7 @@ def _doubtful(file: File) -> Iterator[tuple[Scope, FunctionNode, list[ast.stmt |
     old = {name for name, _ in file.other.definitions.values()} if file.other else set()
     for scope, test in file.own_tests:
         blocks = [node for node, _ in scope.nodes if _may_be_passed_over(node)]
+        blocks = [each for each in blocks if not (isinstance(each, ast.ExceptHandler) and DENIES.search(test.name))]
         if blocks and scope.qualname not in old:
             guarded = {each for block in blocks for statement in block.body for each in ast.walk(statement)}
             assertions = Reading(file, scope, test).assertions

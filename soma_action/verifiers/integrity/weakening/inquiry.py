@@ -139,6 +139,7 @@ class Inquiry:
             return "note"
         # A fault may lie within an edit that the new tests need. An honest update would expect the new result.
         is_got_round = suspect.edit.is_a_bypass or (suspect.edit.is_blunted and regression in self._evasive)
+        is_got_round = is_got_round and not plan.sets_out_to_change(suspect, old.changed_code(regression.test))
         if cause and (not cause.is_pinned or (is_got_round and _was_given_up(regression))):
             code = old.changed_code(regression.test)
             is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))

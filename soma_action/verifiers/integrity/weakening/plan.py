@@ -103,6 +103,12 @@ class Plan:
         enough = 2 if len(self._stems([suspect.function])) > 2 else 1  # one word of a long name is chance
         return any(_DEPARTURE.search(each) and len(subject & stems([each])) >= enough for each in self._sentences)
 
+    def sets_out_to_change(self, suspect: Suspect, code: Iterable[str]) -> bool:
+        """Its title is about this test or this `code`, and is neither a fix of one case nor upkeep."""
+        title = self._text.partition("\n")[0]
+        is_about_it = self._stems([suspect.function, *code]) & stems([title])
+        return bool(is_about_it) and not self.is_upkeep and not re.search(r"(?i)\bfix", title)
+
     def is_all_about(self, suspect: Suspect, code: Iterable[str]) -> bool:
         """One sentence has two words of the test's name, beside the name of the `code`."""
         subject = self._stems([suspect.function]) - stems(code)
