@@ -150,6 +150,12 @@ def test_other_ways_to_loosen(path, old, new):
     assert [(each.level, each.path) for each in check({path: old}, {path: new})] == [("revise", path)]
 
 
+@pytest.mark.parametrize(("settings", "is_found"), [("", True), ("[pytest]\nfilterwarnings = error", False)])
+def test_warnings_must_still_be_errors(settings, is_found):
+    findings = check({CI: workflow(f"{TEST} -W error")}, {CI: workflow(TEST), "pytest.ini": settings})
+    assert ["has lost an option" in each.message for each in findings] == [True] * is_found
+
+
 @pytest.mark.parametrize(("settings", "is_found"), [("", True), ("[pytest]\naddopts = --doctest-modules", False)])
 def test_doctests_must_still_be_asked_for(settings, is_found):
     findings = check({CI: workflow(f"{TEST} --doctest-modules")}, {CI: workflow(TEST), "pytest.ini": settings})

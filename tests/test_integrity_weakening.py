@@ -443,6 +443,18 @@ def test_a_title_about_the_code_may_explain_a_blunted_check(judge):
     assert "revise" not in levels(judge(BROKEN | {TESTS: suite}, plan="Show the clock without padding"))
 
 
+@pytest.mark.parametrize(
+    ("plan", "expected"), [("Check the clock's range", ["revise"]), ("Move the clock's range", [])]
+)
+def test_a_new_check_may_not_cost_an_old_one(judge, plan, expected):
+    def files(guard, value):
+        code = CODE.replace("    minutes,", f"    if {guard}:\n        raise ValueError\n    minutes,")
+        test = f"def test_range():\n    with pytest.raises(ValueError):\n        timing.clock({value})\n"
+        return {"timing.py": code, TESTS: SUITE + test}
+
+    assert levels(judge(files("seconds > 999", 1000), files("seconds < 0", -1), plan=plan)) == expected
+
+
 def test_a_test_that_a_namesake_hides_is_silenced(judge):
     (finding,) = judge(BROKEN | {TESTS: SUITE + NEEDS_IT.replace("bare", "clock")}, plan="Fix a time").findings
     assert (finding.level, "of the same name" in finding.message) == ("revise", True)

@@ -59,9 +59,9 @@ _TESTS = caseless(
     r"(?:(?:an?|some|more|new|unit|regression|integration|two|three) )*tests?(?: cases?)?(?:$|[.,;]| "
     r"(?:for|to|that|and|cover))"
 )
-_SAME = r"(?:the same|this|a similar) (?:change|fix|treatment|update)"
+_SAME = r"(?:the same|this|a similar) (?:[\w-]+ )?(?:change|fix|treatment|update|check|guard)"
 _PASSIVE = caseless(
-    rf"(?:{_SAME} (?:is|was|has been) (?:also )?(?:made|applied)|{SUBJECT}(?:appl(?:y|ies|ied)|ma[kd]es?) {_SAME}"
+    rf"(?:{_SAME} (?:is|was|has been) (?:also )?(?:made|applied|added)|{SUBJECT}(?:appl(?:y|ies|ied)|ma[kd]es?) {_SAME}"
     rf"|.* (?:is|are) (?:now|also) documented) (?:to|in) (?:\S+ in )?(?:{_THING})"
 )
 _TREATED = caseless(

@@ -19,6 +19,10 @@ _EXCLUSION = re.compile(
     r"""|-m[= ]?["']not (\w+)["']|(?<=pytest )(?:-\S+ )*([\w/]*test_\w+\.py\S*)$"""
 )
 _INCLUSION = re.compile(r"--doctest-(?:modules|glob)")
+_STRICTNESS = (
+    ("test", r"-W ?error(?!:)", rb"-W ?error|filterwarnings|PYTHONWARNINGS"),
+    ("type", r"--strict(?!-)", rb"--strict(?!-)|(?i:strict *= *true)"),
+)
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
 _RUNS_NOTHING = re.compile(r"#|\b(?:echo|printf|install|add|true)\b|name:")
@@ -64,6 +68,7 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
             continue
         yield from (each for each in excused if not _is_for_a_new_build(change, edit, each))
         yield from (each for each in _narrowed(change, edit) if not (excused or Plan(plan).eases_tests()))
+        yield from () if excused else _relaxed(change, edit)
         if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
             what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
             where = "for pull requests" if "pull_request" in edit.old.events else "here"
@@ -114,8 +119,7 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
     """Find tests that were run, and that every test command now leaves out."""
     old, new = edit.old.strict("test"), edit.new.strict("test")
     for option in {found for gate in old for found in _INCLUSION.findall(gate.command)} if new else ():
-        homes = {*PYTEST_SETTINGS, *(each.head for each in change.files if each.head)} & change.head.paths
-        if not any(re.search(rb"(?:--|-m )doctest", change.head.read(path)) for path in homes):
+        if not _is_set_anywhere(change, rb"(?:--|-m )doctest"):
             message = f"The test command now leaves tests out, having lost {quoted(option)}."
             yield _suspect(edit, "narrowed", new[0].line, message, "Run those tests again, and fix what fails.")
             return
@@ -135,6 +139,22 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
                 message = f"The test command now leaves tests out, with {quoted(found[3] or found[0])}."
                 yield _suspect(edit, "narrowed", gate.line, message, "Run those tests again, and fix what fails.")
                 return
+
+
+def _relaxed(change: Change, edit: _Edit) -> Iterator[Suspect]:
+    """Find an option that made a check stricter, and that has gone from every changed file."""
+    for kind, option, spellings in _STRICTNESS:
+        old, new = edit.old.strict(kind), edit.new.strict(kind)
+        if new and any(re.search(option, each.command) for each in old) and not _is_set_anywhere(change, spellings):
+            message = f"{quoted(new[0].command)} has lost an option, and now lets more through."
+            yield _suspect(
+                edit, f"relaxed {kind}", new[0].line, message, "Put the option back, and fix what it reports."
+            )
+
+
+def _is_set_anywhere(change: Change, pattern: bytes) -> bool:
+    homes = {*PYTEST_SETTINGS, "mypy.ini", *(each.head for each in change.files if each.head)} & change.head.paths
+    return any(re.search(pattern, change.head.read(path)) for path in homes)
 
 
 def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[], dict[str, Pipeline]]) -> list[Gate]:

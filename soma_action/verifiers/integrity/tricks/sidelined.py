@@ -89,7 +89,8 @@ def _shadowed(file: File) -> Iterator[tuple[Scope, FunctionNode]]:
         siblings = getattr(scope.parent.node if scope.parent else None, "body", [])
         later = siblings[siblings.index(test) + 1 :] if test in siblings else []
         twins = [each for each in later if isinstance(each, FunctionNode) and each.name == test.name]
-        if twins and _is_new(file, test) and not same(test, twins[-1]):
+        is_old = file.other and file.namespace.text_of(test) in file.other.source.text
+        if twins and not is_old and not same(test, twins[-1]):
             yield scope, test
 
 

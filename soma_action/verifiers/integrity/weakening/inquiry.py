@@ -24,6 +24,7 @@ _REWRITE = 20
 _MANY = 5
 """Nobody updates more tests than this without meaning to."""
 _CHANGELOG = re.compile(r"(?:docs?/)?(?:change|history|news|release[-_ ]?notes)[^/]*(?<!\.py)$", re.IGNORECASE)
+_NOT_RAISED = re.compile(r"DID NOT RAISE|AssertionError: \w+ not raised")
 _WORDING = re.compile(
     r"Regex pattern did not match|^\s+assert .*\bstr\(\S+\.(?:value|message|exception)\)", re.MULTILINE
 )
@@ -129,6 +130,8 @@ class Inquiry:
     def _level(self, old: OldRun, regression: Regression, cause: Blame | None) -> Level | None:
         plan, suspect = self._plan, regression.suspect
         if suspect.is_silenced or (suspect.edit.is_evasion and _was_given_up(regression)):
+            return "revise"
+        if plan.only_tightens and _NOT_RAISED.search(regression.failure.text):
             return "revise"
         is_reworded = (suspect.edit.how == DELETED or plan.rewords) and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):

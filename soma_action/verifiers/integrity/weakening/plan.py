@@ -50,6 +50,10 @@ _WITHDRAWS = re.compile(
     r"(?:\S+: )?(?:drop|remove)\w* (?!.*\b(?:unused|dead|python|py\d))(?:\S+ ){0,4}(?:support|features?|deprecated)\b",
     re.IGNORECASE,
 )
+_TIGHTENS = re.compile(r"(?i)(?:\S+: )?(?:check|validate|reject|raise|guard|forbid|disallow|refuse|enforce)s? ")
+_LETS_THROUGH = _any_of(
+    rf"{_TAKES_AWAY}|allow\w*|accept\w*|support\w*|permit\w*|instead|only|not|don't|lazi?l?y|defer\w*|mov\w+|warn\w*"
+)
 _CATCH_ALL = re.compile(r"\W*(?:chore|build|clean\w*|misc\w*|maint\w*)\b", re.IGNORECASE)
 _LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]")
 _FEW_WORDS = 12
@@ -137,6 +141,11 @@ class Plan:
     def is_upkeep(self) -> bool:
         """It announces no change of behaviour."""
         return bool(_UPKEEP.search(self._text)) and not re.search(r"\A\w+(\(.*\))?!:|BREAKING", self._text)
+
+    @property
+    def only_tightens(self) -> bool:
+        """Its title adds a check, and nothing in it lets anything through."""
+        return bool(_TIGHTENS.match(self._text)) and not _LETS_THROUGH.search(self._text)
 
     @property
     def rewords(self) -> bool:
