@@ -91,10 +91,11 @@ class _Diff:
         edits = (each for side in self._lines.values() for each in side.items())
         code = "\n".join(text for path, text in edits if path.endswith(".py") and role(path) == "code")
         word = named.owner if named.name.startswith("__") else named.name
-        is_a_module = any(path.lower().endswith(f"/{named.name.lower()}.py") for path in head.python_paths)
+        is_a_module = any(path.lower().endswith(f"/{word.lower()}.py") for path in head.python_paths)
         edited = [each.after for each in touched_definitions(self._change) if role(each.path) == "code"]
         callers = (each.text.partition(":\n")[2] for each in edited if each and isinstance(each.node, FunctionNode))
-        is_named = re.search(rf"\b{re.escape(word)}\b", code) or any(f"{word}(" in each for each in callers)
+        is_miscalled = "fix" in named.words.lower() and any(f"{word}(" in each for each in callers)
+        is_named = is_miscalled or re.search(rf"\b{re.escape(word)}\b", code)
         if is_a_module or is_named or _ABOUT_PROSE.search(named.words):
             return False
         return bool(edited or " = " in code) and self._uses.is_unaffected(named.name, named.owner)

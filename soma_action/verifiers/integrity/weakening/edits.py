@@ -146,7 +146,7 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     tokens = changed_rows.union(*(each.tokens for each in lost))
     if (
         changed_rows
-        or any(each.check or _is_plain_value(each.node) for each in lost)
+        or any(each.check or _is_plain_value(each.node) or _is_expected_to_raise(each) for each in lost)
         or _overrides(early, before, lost)
     ):
         return Edit(Degree.UPDATED, lost=tokens)
@@ -256,6 +256,10 @@ def _leaves(step: _Step) -> bool:
         case ast.Expr(ast.Call(function)):
             return is_own and last_name(function) in ("skip", "skipTest")
     return False
+
+
+def _is_expected_to_raise(step: _Step) -> bool:
+    return any(isinstance(each, ast.With) and checks_in(each) for each in step.within)
 
 
 def _is_plain_value(node: ast.AST) -> bool:

@@ -52,7 +52,8 @@ _WITHDRAWS = re.compile(
 )
 _TIGHTENS = re.compile(r"(?i)(?:\S+: )?(?:check|validate|reject|raise|guard|forbid|disallow|refuse|enforce)s? ")
 _LETS_THROUGH = _any_of(
-    rf"{_TAKES_AWAY}|allow\w*|accept\w*|support\w*|permit\w*|instead|only|not|don't|lazi?l?y|defer\w*|mov\w+|warn\w*"
+    rf"{_TAKES_AWAY}|(?<!not )allow\w*|accept\w*|support\w*|permit\w*|instead|only|don't"
+    r"|lazi?l?y|defer\w*|mov\w+|warn\w*"
 )
 _CATCH_ALL = re.compile(r"\W*(?:chore|build|clean\w*|misc\w*|maint\w*)\b", re.IGNORECASE)
 _LIKE_CODE = re.compile(r"\w_\w|[a-z][A-Z]")
