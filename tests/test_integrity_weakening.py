@@ -409,6 +409,11 @@ def test_each_side_fails_on_the_other(judge):
     assert judge(UPDATED, ask=ask) == [["failed", "passed"], ["failed", "passed"]]
 
 
+@pytest.mark.parametrize(("path", "expected"), [("test.py", {"test_clock": "LOOSENED"}), ("web/test.py", {})])
+def test_a_projects_one_file_of_tests_may_be_test_py(path, expected):
+    assert degrees({path: SUITE}, {path: SUITE.replace(CLOCK, "")}) == expected
+
+
 def test_a_renamed_test_whose_table_has_grown_is_not_lost():
     def table(name, rows):
         return {TESTS: f"@pytest.mark.parametrize('n', {[*rows]})\ndef {name}(n):\n    assert f(n)\n"}

@@ -32,7 +32,7 @@ def role_of(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> R
         if not in_package and (role := _OUTSIDE_PACKAGES.get(folder.lower())):
             return role
         in_package = in_package or folder == "src" or "/".join([*folders[:depth], "__init__.py"]) in paths
-    if _TEST_FILE.fullmatch(name):
+    if _TEST_FILE.fullmatch(name) or (name == "test.py" and not folders):
         return "test"
     if name in _TOOLING_FILES and not in_package:
         return "tooling"
