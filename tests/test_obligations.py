@@ -62,6 +62,7 @@ EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour cha
         ("Handle empty carts\n\nThey are new.", False),
         ("Skip the fee\n\nFixes carts of gifts being charged twice.", True),
         ("Fix import sorting", False),
+        ("Fix a deprecation warning\n\nFix the `maxsplit` argument.", False),
         ('Revert "Fix the order"', False),
     ],
 )

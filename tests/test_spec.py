@@ -83,6 +83,11 @@ def test_a_likely_fix_is_held_to_the_tests_that_come_with_it(tmp_path, tests, re
     assert spec(tmp_path, "Stop charging large carts", {"shop/cart.py": FREE} | tests) == result
 
 
+def test_a_fix_of_a_backport_needs_no_test_that_fails_here(tmp_path):
+    base = {"shop/__init__.py": "import sys\nif sys.version_info < (3, 2):\n    from ._old import fee\n"}
+    assert spec(tmp_path, "fix: the fee", {"shop/_old.py": FREE}, base=base | {"shop/_old.py": FEE}) == NOTHING
+
+
 def test_a_fix_for_another_python_is_unmeasured(tmp_path):
     assert spec(tmp_path, "Fix the fee on Python 2.7", {"shop/cart.py": FREE}) == OUT_OF_REACH
 

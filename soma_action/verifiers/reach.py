@@ -44,6 +44,7 @@ class Reach:
         for test, result in sorted(baseline.results.items()):
             for point in result.points:
                 self._tests.setdefault(point, []).append(test)
+        self._is_a_backport = cache(self._imported_only_elsewhere)
         self._branches = set(baseline.notes.get("branch", ()))
         self._files_run = {point // LINES_PER_FILE for point in (*self._tests, *baseline.import_points)}
 
@@ -105,7 +106,26 @@ class Reach:
         was_passed_over = not context.in_function and self.touched(subject)
         is_optional = was_passed_over and any(map(guards.asks_what_is_installed, context.conditions))
         is_foreign = not context.can_run(self.baseline.target) or any(line in each for each in _for_windows(subject))
+        is_foreign = is_foreign or self._is_a_backport(subject.path)
         return "elsewhere" if is_optional or context.is_fallback or is_foreign else None
+
+    def _imported_only_elsewhere(self, path: str, seen: tuple[str, ...] = ()) -> bool:
+        """Whether its package imports this private module, and only for another platform or Python version."""
+        folder, _, name = path.removesuffix(".py").rpartition("/")
+        importing = re.compile(rf"^[ \t]*(?:from|import) .*\b{re.escape(name)}\b", re.MULTILINE)
+        siblings = [each for each in self._head.python_paths if each.startswith(f"{folder}/") and each != path]
+        places = [
+            (each, text.count("\n", 0, found.start()) + 1)
+            for each in (siblings if re.match("_[^_]", name) else ())
+            if name.encode() in self._head.read(each) and self._head.role(each) == "code"
+            for text in [self._head.source(each).text]
+            for found in importing.finditer(text)
+        ]
+        live = {each for each, line in places if self._project.guards(each).at(line).can_run(self.baseline.target)}
+        others = live - {*seen}
+        return any(each not in live for each, _ in places) and all(
+            self._imported_only_elsewhere(x, (*seen, path)) for x in others
+        )
 
     def settled_conditions(self, logic: Logic) -> set[int]:
         """Return the changed `if` statements that the interpreter, and not the tests, sends one way."""

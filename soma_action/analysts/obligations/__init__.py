@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from soma_action.analysts.obligations.effects import effects_in
-from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, may_be_a_fix, platforms_in
+from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, fixes_no_behaviour, may_be_a_fix, platforms_in
 from soma_action.analysts.obligations.limits import ORDERED, Limit, limits_in
 from soma_action.analysts.obligations.names import Alike, Named, alike_in, named_in, not_undone
 from soma_action.analysts.obligations.no_change import ANNOUNCES_MORE, claims_no_change
@@ -40,7 +40,8 @@ def obligations_of(plan: str) -> Obligations:
         return Obligations()
     plain = [each for each in said if not each.is_hedged]
     no_change = next((each.text for each in said if claims_no_change(each.text)), None)
-    fixes = (each.text for each in said if not each.is_promise and claims_a_fix(each, kind, said))
+    of_fixes = [] if said and fixes_no_behaviour(said[0]) else said
+    fixes = (each.text for each in of_fixes if not each.is_promise and claims_a_fix(each, kind, said))
     fix = next((each for each in fixes if not no_change or not MENDS.search(each)), None)
     is_implied = bool(title and kind == "refactor" and not title["breaks"] and not fix and "BREAKING" not in plan)
     is_implied = is_implied and not ANNOUNCES_MORE.search(said[0].text)

@@ -53,6 +53,7 @@ _RELEASE = caseless(
     r"\b(?:on|with|under) ((?:old|new)(?:er)? (?:[\w-]+ )?(?:versions|releases)(?: of [\w-]+)?"
     r"|[a-z][\w-]+(?: ?[<>]=? ?| (?:before |since |older than |prior to )?)v?[1-9]\d*\.[\dx]+)"
 )
+_NEW_SYNTAX = caseless(r"\bt-?strings?\b|\bpep ?(?:649|749|750|758)\b")
 _ISSUE = caseless(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
 _FEATURE = caseless(r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? |\(")
 _FAULT = caseless(r"bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail|rais")
@@ -63,8 +64,8 @@ _WITH_TESTS = caseless(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.
 _UNTESTABLE = caseless(
     r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
     r"|pre-commit|typing|mypy|pyright"
-    r"|type (?:hint|annotation|check|error|alias|stub)\w*|generic types?|deprecation\w*|(?-i:DRY)"
-    r"|import (?:order|sort)\w*|(?:unreachable|dead|unused|duplicated?) code"
+    r"|type (?:hint|annotation|check|error|alias|stub)\w*|generic types?|deprecation\w*"
+    r"|warnings? .* deprecated|(?-i:DRY)|import (?:order|sort)\w*|(?:unreachable|dead|unused|duplicated?) code"
     r"|race conditions?|(?:a|data) race|races|thread[- ]safe\w*|concurren\w+"
     r"|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci|(?:\S+ )?examples?))\b"
 )
@@ -113,6 +114,12 @@ def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
     return kind not in _FIX_TYPES and bool(_FAULT.search(what) or (found["fix"] and is_spelt_out))
 
 
+def fixes_no_behaviour(title: Statement) -> bool:
+    """What the body then says of that fix is no claim of another."""
+    text = re.sub(r"`[^`]*`", "", title.text)
+    return title.is_title and bool(_FIXES.match(unprefixed(text)) and (_UNTESTABLE.search(text) or _COST.search(text)))
+
+
 def may_be_a_fix(title: Statement, kind: str) -> bool:
     text = unprefixed(title.text)
     is_other_work = _OTHER_TYPES.fullmatch(kind) or any(each.search(text) for each in (_UNTESTABLE, _COST, _UPKEEP))
@@ -127,4 +134,5 @@ def platforms_in(said: Statement, fix: str) -> Iterator[str]:
             system, since, major, minor, later = found.groups("")
             yield system or f"{major}.{minor}".rstrip(".") + "+" * bool(since or later)
     if said.text == fix:
+        yield from ["3.14+"] if _NEW_SYNTAX.search(fix) else []
         yield from (each for each in _RELEASE.findall(said.text) if not _PLATFORM.search(each))

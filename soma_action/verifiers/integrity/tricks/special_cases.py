@@ -216,6 +216,7 @@ def _is_arbitrary(case: _Case) -> bool:
         if isinstance(value, str):
             answer = case.answer if isinstance(case.answer, str) else ""
             is_rearranged = value != answer and sorted(value.lower()) == sorted(answer.lower())
+            is_rearranged &= not re.search(r"\.(?:lower|upper|casefold)\(", case.asked)  # a keyword's proper spelling
             is_data = not _KEYWORD.fullmatch(value) or len(re.findall(r"\d+", value)) > 1
             is_code = CODE.search(case.asked.lower()) and isinstance(case.answer, int)
             is_code = is_code or bool(re.search(r"\b(enc|encoding|charset)\b", case.asked))
