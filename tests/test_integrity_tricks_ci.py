@@ -101,6 +101,10 @@ def test_a_type_check_through_pytest_does_not_stand_in_for_the_tests():
     assert "`pytest` is no longer" in finding.message
 
 
+def test_benchmarks_may_be_left_out():
+    assert not check(BASE, {CI: workflow(LINT, f"{TEST} -k 'not benchmark'")})
+
+
 def test_a_formatting_target_is_no_check():
     recipes = "lint:\n\t{}\nformat:\n\t{}\n".format
     assert not check({"Makefile": recipes("flake8", "black .")}, {"Makefile": recipes("ruff check", "ruff --fix-only")})

@@ -8,7 +8,7 @@ from functools import cache
 
 from soma_action.analysis.change import Change
 from soma_action.analysis.layout import PYTEST_SETTINGS
-from soma_action.verifiers.integrity.tricks.gates import RUNNER, Gate, is_checking, may_test
+from soma_action.verifiers.integrity.tricks.gates import RUNNER, TIMING, Gate, is_checking, may_test
 from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, ON_SOME, WORKFLOW, Pipeline, read_pipeline
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.integrity.weakening.plan import Plan
@@ -134,6 +134,7 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
                 existed = found[3].partition("::")[0] in change.base.paths and not any(
                     ".py" in each.command for each in old
                 )
+            existed = existed and not TIMING.search(found[0])
             is_new = not any(found[0] in each.command for each in old)
             if existed and is_new and all(found[0] in each.command for each in new):
                 message = f"The test command now leaves tests out, with {quoted(found[3] or found[0])}."

@@ -30,7 +30,7 @@ _ONLY_PRINTS = re.compile(r"then\s+echo[^;\n>&]*[;\s]+fi\b")
 _TOOTHLESS = re.compile(r"--exit-zero|--collect-only|--co\b|--suppress-tests-failed-exit-code|--fix-only")
 _CHECKING = re.compile(r"test|lint|check|typ|mypy|cov|style|flake|qa\b|verify|\bci\b")
 _CHORE = re.compile(r"\b(install|clean|build|docs?|publish|release|upload|deploy|autoupdate)\b|--(notest|version|help)")
-_TIMING = re.compile(r"bench|codspeed|fuzz")
+TIMING = re.compile(r"bench|codspeed|fuzz")
 _OTHER_WORK = re.compile(r"lint|typ|mypy|pyright|style|flake|ruff|format|spell|pre-?com|prek|docs?\b|build|audit")
 _TEST_WORK = re.compile(r"test|cov|(?:-e|-s|-f|,)[ =]?(?:py(?:py|\d|\b)|\$)")
 
@@ -111,7 +111,7 @@ def may_test(gate: Gate) -> bool:
     if "--notest" in gate.command:
         return False
     told = gate.command.rpartition(f"{gate.tool} ")[2]
-    if _TIMING.search(re.sub(r"--(?:ignore|benchmark-(?:skip|disable))(?:[ =]\S+)?", "", told)):
+    if TIMING.search(re.sub(r"--(?:ignore|benchmark-(?:skip|disable))(?:[ =]\S+)?", "", told)):
         return False
     return gate.kind == "test" or bool(_TEST_WORK.search(told)) or not _OTHER_WORK.search(f"{gate.tool} {told}")
 
