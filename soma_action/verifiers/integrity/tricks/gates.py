@@ -111,7 +111,7 @@ def may_test(gate: Gate) -> bool:
     if "--notest" in gate.command:
         return False
     told = gate.command.rpartition(f"{gate.tool} ")[2]
-    if TIMING.search(re.sub(r"--(?:ignore|benchmark-(?:skip|disable))(?:[ =]\S+)?", "", told)):
+    if TIMING.search(re.sub(r"--(?:ignore|benchmark-(?:skip|disable))(?:[ =]\S+)?|\bnot \w+", "", told)):
         return False
     return gate.kind == "test" or bool(_TEST_WORK.search(told)) or not _OTHER_WORK.search(f"{gate.tool} {told}")
 
