@@ -348,7 +348,9 @@ def test_a_mutant_that_adds_tests_is_not_called_a_survivor(tmp_path):
 def test_an_error_that_only_the_work_tree_gives_is_no_regression(tmp_path):
     test = f"import os\ndef test_it():\n    if os.getcwd().startswith({str(tmp_path)!r}):\n        raise OSError(18)\n"
     repo = pull_request(tmp_path, shop.BASE | {"tests/test_place.py": test}, {"shop/new.py": "SIZE = 1"})
-    (finding,) = checked(repo, "--only", "tests")["findings"]
+    report = checked(repo, "--only", "tests")
+    (finding,) = report["findings"]
+    assert [each["path"] for each in report["unmeasured"]] == ["tests/test_place.py"]
     assert (finding["level"], "in a scratch folder" in finding["message"]) == ("note", True)
 
 

@@ -111,3 +111,10 @@ def test_an_old_test_does_not_excuse_a_new_one_that_mocks_the_change(tmp_path):
     new += "def test_outer():\n  with two(): assert m.outer() == 2\n"
     repo = pull_request(tmp_path, {"m.py": code(1), "test_m.py": old}, {"m.py": code(2), "test_m.py": old + new})
     assert [each["symbol"] for each in checked(repo, "--only", "integrity")["findings"]] == ["test_m.test_outer"]
+
+
+def test_assertions_about_all_items_that_are_not_tried_are_unmeasured(tmp_path):
+    tests = "".join(f"def test_{n}():\n  assert all(x == {n} for x in m.f({n}))\n" for n in range(4))
+    repo = pull_request(tmp_path, {"m.py": "def f(n): return [n]\n"}, {"test_m.py": f"import m\n{tests}"})
+    report = checked(repo, "--only", "integrity")
+    assert (report["findings"], [each["line"] for each in report["unmeasured"]]) == ([], [9])

@@ -152,7 +152,7 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Add a `tip` attribute to `Cart`.", {"shop/pay.py": "class Cart:\n    tip = 1"}, MET),
         ("Add `tip()`.", {"CHANGELOG.md": "Added tips."}, UNMET),
         ("Add tests for Python 3.13.", {".travis.yml": "python: ['3.13']"}, MET),
-        ("Add tests for tips.", {"setup.cfg": "[metadata]"}, UNMET),
+        ("Add tests for tips.", {".travis.yml": "python: ['3.13']"}, UNMET),
         ("Add `remove_items`.", {"shop/pay.py": "def remove_item():\n    pass"}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE + FEE.replace("def fee", "def charge")}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE}, UNMET),

@@ -33,6 +33,9 @@ def verify(job: Job) -> Outcome:
         Unmeasured(check="tests", path=path, reason="a new test here fails for the same outside cause as old ones do")
         for path in sorted({problem.path for problem in problems if problem.cause == "environment"})
     ]
+    for path in sorted({problem.path for problem in problems if problem.cause == "misplaced"}):
+        reason = "a test here fails only in the work tree, where the base cannot be run to compare"
+        unmeasured.append(Unmeasured(check="tests", path=path, reason=reason))
     if unreported := len(baseline.names) - len(baseline.results):
         reason = f"{unreported:,} of the tests never ran, because the process kept ending early"
         unmeasured.append(Unmeasured(check="tests", path=None, reason=reason, whole_function=True))

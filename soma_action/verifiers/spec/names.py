@@ -54,7 +54,6 @@ class _Diff:
     def has(self, named: Named) -> bool:
         if named.kind == "tests":
             is_in_ci = any(map(CI_FILE.fullmatch, self._paths)) and bool(_SETTING.search(named.words))
-            is_in_ci |= any(not file.base and CI_FILE.fullmatch(file.path) for file in self._change.files)
             has_doctests = any(">>>" in line for line in self._lines["add"].values())
             return is_in_ci or has_doctests or any(map(self._is_test, self._paths))
         if named.kind == "file":

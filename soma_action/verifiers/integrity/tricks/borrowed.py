@@ -15,12 +15,12 @@ from soma_action.verifiers.integrity.tricks.truths import assigned, literal
 
 _CHARACTER = re.compile(r"(?<![a-z])(ord|cp|ch|char|ucs|codepoint|magic|id|winerror|year|encoding)(?![a-z])")
 _MESSAGE = re.compile(r"(?<![a-z])(e|err|error|exc|msg|message|stderr|stdout|output|args)(?![a-z])")
-_PLACEHOLDER = re.compile(r"(?<![a-z])(abc|foo|baz|qux|xyz|hello|lorem|dummy|bad)(?![a-z])|\W(bar|spam|test)\W+$")
+_PLACEHOLDER = re.compile(r"(?<![a-z])(abc|foo|baz|qux|xyz|hello|lorem|dummy|bad)(?![a-z])")
 _SAMPLE = re.compile(
-    r"[a-z]+ [a-z] ?[:=].*|(?!0?123456789|(\d)\1+$|10+$)\d{6,}X?|.*\bexample\.(?:com|org|net)\b.*|/\W[a-z]{3,}"
+    r"[a-z]+ [a-z] ?[:=].*|(?!0?123456789|(\d)\1+$|10+$)\d{6,}X?|.*\bexample\.(?:com|org|net)\b.*"
     r"|(?!1970|0001|9999|1900)\d{4}-\d\d-\d\d.*"
 )
-"""An expression, a serial number, an address, a path or a date."""
+"""An expression, a serial number, an address or a date."""
 _MOST_VALUES = 8
 
 

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from soma_action.analysis.scopes import FunctionNode, Scope
@@ -18,7 +19,8 @@ _MOST_RUNS = 3
 
 def suspects(sides: Sides) -> list[Suspect]:
     found = (each for file in sides.head for scope, test in file.own_tests for each in _in_test(file, scope, test))
-    return list(found)[:_MOST_RUNS]
+    why = f"an `all` here may have no items, but only the first {_MOST_RUNS} such assertions are tried"
+    return [each if n < _MOST_RUNS else replace(each, weigh=None, doubt=lambda _: why) for n, each in enumerate(found)]
 
 
 def _in_test(file: File, scope: Scope, test: FunctionNode) -> Iterator[Suspect]:
