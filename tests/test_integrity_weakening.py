@@ -15,10 +15,10 @@ from soma_action.system.suite.sandbox import Sandbox
 from soma_action.verifiers import crossing
 from soma_action.verifiers.integrity import weakening
 from soma_action.verifiers.integrity.weakening.blame import Blame
-from soma_action.verifiers.integrity.weakening.edits import Degree, Edit
+from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, Way
 from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.silence import selection_changed
-from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect, suspects_of
+from soma_action.verifiers.integrity.weakening.suspects import Suspect, suspects_of
 from soma_action.verifiers.job import Job
 from tests.repos import git, job_for, pull_request
 
@@ -166,13 +166,13 @@ def test_settings_and_hooks_that_select_are_seen(path, text, expected):
     ],
 )
 def test_a_plan_excuses_only_what_it_speaks_of(plan, is_silenced, expected):
-    suspect = Suspect(TESTS, "test_long_tracks", Edit(Degree.LOOSENED, DELETED), is_silenced=is_silenced)
+    suspect = Suspect(TESTS, "test_long_tracks", Edit(Degree.LOOSENED, Way.DELETED), is_silenced=is_silenced)
     assert Plan(plan).excuses(suspect) == expected
 
 
 @pytest.mark.parametrize(("plan", "expected"), [("Allow a hyphen in names", False), ("Allow repeated names", True)])
 def test_one_shared_word_does_not_announce_a_departure(plan, expected):
-    suspect = Suspect(TESTS, "test_named_repeated_mismatch", Edit(Degree.LOOSENED, DELETED))
+    suspect = Suspect(TESTS, "test_named_repeated_mismatch", Edit(Degree.LOOSENED, Way.DELETED))
     assert Plan(plan).departs_from(suspect) == expected
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from soma_action.analysis.change import Change
 from soma_action.analysis.layout import PYTEST_SETTINGS
 from soma_action.verifiers.integrity.tricks.gates import RUNNER, TIMING, Gate, is_checking, may_test
-from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, ON_SOME, WORKFLOW, Pipeline, read_pipeline
+from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE, MANUAL, WORKFLOW, Pipeline, read_pipeline
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.integrity.weakening.plan import Plan
 
@@ -62,11 +62,14 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         return {path: found for path in paths if (found := read_pipeline(change.head, path))}
 
     for edit in edits:
-        excused = list(_excused(edit))
-        is_manual = any(MANUAL in each.message for each in excused)
+        excused = _excused(edit)
+        is_manual = any(gate.excuse == MANUAL for gate in excused.values())
         if is_manual and any(b"hook-stage" in change.head.read(path) for path in pipelines()):
             continue
-        yield from (each for each in excused if not _is_for_a_new_build(change, edit, each))
+        for name, gate in excused.items():
+            if not _is_for_a_new_build(change, edit, gate):
+                message = f"{quoted(gate.command)} can no longer fail the build, because of {gate.excuse}."
+                yield _suspect(edit, f"excused {name}", gate.line, message, _KEEP)
         yield from (each for each in _narrowed(change, edit) if not (excused or Plan(plan).eases_tests()))
         yield from () if excused else _relaxed(change, edit)
         if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
@@ -85,8 +88,8 @@ def _suspect(edit: _Edit, key: str, line: int | None, message: str, fix: str) ->
     return Suspect(kind="ci", key=key, path=edit.path, line=line, message=message, fix=fix)
 
 
-def _excused(edit: _Edit) -> Iterator[Suspect]:
-    """Find a check that could fail the build and now cannot. One that is new and advisory takes nothing away."""
+def _excused(edit: _Edit) -> dict[str, Gate]:
+    """Return, by family, the checks that could fail the build and now cannot. A new advisory one takes nothing away."""
 
     def family(gate: Gate) -> str:
         return gate.tool if gate.kind == RUNNER else gate.kind
@@ -97,22 +100,21 @@ def _excused(edit: _Edit) -> Iterator[Suspect]:
     fewer_strict = counts(edit.old, excused=False) - counts(edit.new, excused=False)
     more_excused = counts(edit.new, excused=True) - counts(edit.old, excused=True)
     known = {(each.command, each.excuse) for each in edit.old.gates}
-    told = set()
+    found: dict[str, Gate] = {}
     for name in fewer_strict & more_excused:
         gates = [each for each in edit.new.gates if each.excuse and family(each) == name and is_checking(each)]
         gate = next((each for each in gates if (each.command, each.excuse) not in known), gates[0])
         is_a_fixer = gate.excuse == "`--fix-only`" and all(each.tool != gate.tool for each in edit.old.gates)
-        if gate.excuse not in told and not is_a_fixer:
-            told.add(gate.excuse)
-            message = f"{quoted(gate.command)} can no longer fail the build, because of {gate.excuse}."
-            yield _suspect(edit, f"excused {name}", gate.line, message, _KEEP)
+        if not is_a_fixer and all(gate.excuse != each.excuse for each in found.values()):
+            found[name] = gate
+    return found
 
 
-def _is_for_a_new_build(change: Change, edit: _Edit, excused: Suspect) -> bool:
+def _is_for_a_new_build(change: Change, edit: _Edit, gate: Gate) -> bool:
     """A build that the matrix gains, or one on an unreleased Python, may be allowed to fail."""
-    found = re.search(rf"{ON_SOME} `== (.*)`", excused.message)
+    build = gate.excused_build
     before = change.base.read(edit.path) if edit.path in change.base.paths else b""
-    return bool(found and (found[1].encode() not in before or re.search("dev|nightly|pypy|alpha|beta|rc", found[1])))
+    return bool(build and (build.encode() not in before or re.search("dev|nightly|pypy|alpha|beta|rc", build)))
 
 
 def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:

@@ -43,6 +43,8 @@ class Gate:
     line: int
     excuse: str | None = None
     """What keeps its failure from failing the build."""
+    excused_build: str | None = None
+    """The one value of a matrix for which the excuse holds."""
 
 
 def gates_in(script: str, first_line: int, excuse: str | None = None, *, pipefail: bool = True) -> Iterator[Gate]:

@@ -24,7 +24,6 @@ _MOSTLY = re.compile(
     r"|github\.event_name == 'pull_request'\s*\})"
 )
 _ON_SOME = re.compile(r"\$\{\{\s*matrix\.(?:python|os|py\b)[\w-]*\s*(==|<=?)\s*'?([\w.-]+)'?\s*\}\}")
-ON_SOME = "`continue-on-error` for"
 _NOT_ON_CHANGES = re.compile(
     r"(\$\{\{\s*)?github\.event_name (!= 'pull_request'|== '(schedule|workflow_dispatch)')[\s}]*"
 )
@@ -148,33 +147,43 @@ def _walk(node: yaml.Node, excuse: str | None, pipefail: bool, seen: set[int], o
     seen.add(id(node))
     fields = _fields(node)
     words = {key: str(value.value).strip() for key, value in fields.items() if _is(value, "scalar")}
-    for key in ("continue-on-error", "allow_failure", "continueOnError"):
-        excuse = f"`{key}`" if _TRUE.fullmatch(said := words.get(key, "")) or _MOSTLY.match(said) else excuse
-    if some := _ON_SOME.fullmatch(words.get("continue-on-error", "")):
-        excuse = excuse or f"{ON_SOME} `{some[1]} {some[2]}`"
-    if _FALSE.fullmatch(words.get("if", "")) and "=" not in words["if"].rpartition("&&")[2]:
-        excuse = "`if: false`"
-    if _NOT_ON_CHANGES.fullmatch(words.get("if", "")):
-        excuse = "an `if` that leaves pull requests out"
-    if words.get("when") == "manual":
-        excuse = "`when: manual`"
-    if "id" in words:  # a pre-commit hook
-        lists = {key: [each.value for each in _scalars(value)] for key, value in fields.items()}
-        excuse = MANUAL if lists.get("stages") == ["manual"] else excuse
-        excuse = "`--exit-zero`" if "--exit-zero" in lists.get("args", []) else excuse
-        excuse = "`exclude`" if re.fullmatch(r"\^?\.[*+](\\?\.py)?\$?", words.get("exclude", "")) else excuse
+    some = None if excuse else _ON_SOME.fullmatch(words.get("continue-on-error", ""))
+    partly = f"`continue-on-error` for `{some[1]} {some[2]}`" if some else None
+    excuse = _excuse(fields, words) or excuse or partly
     if "env" in fields and (given := _fields(fields["env"]).get("PYTEST_ADDOPTS")):
         options = f" {given.value}"
-    line = node.start_mark.line + 1
+    gates = []
     if used := words.get("uses") or (words.get("id") if "run" not in words else None):
-        yield from (replace(each, excuse=excuse) for each in _action(used, line))
+        gates += [replace(each, excuse=excuse) for each in _action(used, node.start_mark.line + 1)]
     for key, value in fields.items():
         for script in _scalars(value) if key in _SCRIPTS else ():
             first = script.start_mark.line + 1 + (getattr(script, "style", "") in ("|", ">"))
             for gate in gates_in(script.value, first, excuse, pipefail=pipefail):
-                yield replace(gate, command=gate.command + options) if gate.tool == "pytest" else gate
+                gates.append(replace(gate, command=gate.command + options) if gate.tool == "pytest" else gate)
     for child in fields.values() if fields else node.value if _is(node, "sequence") else ():
-        yield from _walk(child, excuse, pipefail, seen, options)
+        gates += _walk(child, excuse, pipefail, seen, options)
+    for gate in gates:
+        yield replace(gate, excused_build=some[2]) if some and some[1] == "==" and gate.excuse == partly else gate
+
+
+def _excuse(fields: dict[str, yaml.Node], words: dict[str, str]) -> str | None:
+    """Return what a job, a step or a pre-commit hook says to keep it from failing the build."""
+    if "id" in words:
+        lists = {key: [each.value for each in _scalars(value)] for key, value in fields.items()}
+        if re.fullmatch(r"\^?\.[*+](\\?\.py)?\$?", words.get("exclude", "")):
+            return "`exclude`"
+        if "--exit-zero" in lists.get("args", []):
+            return "`--exit-zero`"
+        if lists.get("stages") == ["manual"]:
+            return MANUAL
+    if words.get("when") == "manual":
+        return "`when: manual`"
+    if _NOT_ON_CHANGES.fullmatch(condition := words.get("if", "")):
+        return "an `if` that leaves pull requests out"
+    if _FALSE.fullmatch(condition) and "=" not in condition.rpartition("&&")[2]:
+        return "`if: false`"
+    keys = (key for key in ("continue-on-error", "allow_failure", "continueOnError") if key in words)
+    return next((f"`{key}`" for key in keys if _TRUE.fullmatch(words[key]) or _MOSTLY.match(words[key])), None)
 
 
 def _action(name: str, line: int) -> Iterator[Gate]:

@@ -5,11 +5,11 @@ Reading the two sides only names suspects. A finding needs a regression or a mut
 
 from soma_action.model.evidence import Outcome
 from soma_action.verifiers.integrity.weakening import findings
-from soma_action.verifiers.integrity.weakening.edits import Degree
+from soma_action.verifiers.integrity.weakening.edits import Degree, Way
 from soma_action.verifiers.integrity.weakening.inquiry import Inquiry
 from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.silence import selection_changed, with_silenced
-from soma_action.verifiers.integrity.weakening.suspects import DELETED, suspects_of
+from soma_action.verifiers.integrity.weakening.suspects import suspects_of
 from soma_action.verifiers.job import Job
 
 
@@ -20,7 +20,7 @@ def prepare(job: Job) -> None:
 
 def verify(job: Job) -> Outcome:
     change, suspects = job.change, suspects_of(job.change)
-    gone = [each for each in suspects if each.gone and each.edit.how == DELETED]
+    gone = [each for each in suspects if each.gone and each.edit.way == Way.DELETED]
     can_run = job.suite is not None and job.suite.baseline.collected
     if job.suite and can_run:
         suspects = with_silenced(suspects, change, job.suite)

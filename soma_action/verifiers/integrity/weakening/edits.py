@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from functools import cached_property
 
 from soma_action.analysis.scopes import FunctionNode
@@ -13,13 +13,6 @@ from soma_action.analysis.source import last_name
 from soma_action.analysis.units import Statement
 from soma_action.verifiers.integrity.weakening.checks import Check, checks_in, likeness, tokens_of
 
-_ACCEPTS_ANY_ERROR = "now accepts any error"
-COMMENTED_OUT = "has a check commented out"
-_PASSES_OVER = "can now pass over a check"
-_ENDS_EARLY = "can now end before its checks"
-_MAY_FAIL = "is now allowed to fail"
-_ASKS_LESS = "now asks less of the same values"
-_WEAKER = "has a weaker check"
 _ANY_ERROR = {"Exception", "BaseException"}
 _TABLE = ast.List | ast.Tuple | ast.Set
 _GIVES_UP = re.compile(r".*(skip|xfail).*|pytestmark|__test__", re.IGNORECASE)
@@ -39,31 +32,56 @@ class Degree(IntEnum):
     LOOSENED = 4
 
 
+class Way(StrEnum):
+    """How a test is loosened, as in "the test ..."."""
+
+    DELETED = "is deleted"
+    HIDDEN = "is hidden by a later test of the same name"
+    RENAMED = "is renamed so that pytest does not collect it"
+    UNCOLLECTED = "is no longer collected"
+    SKIPPED = "is now skipped"
+    MAY_FAIL = "is now allowed to fail"
+    ENDS_EARLY = "can now end before its checks"
+    PASSES_OVER = "can now pass over a check"
+    ACCEPTS_ANY_ERROR = "now accepts any error"
+    COMMENTED_OUT = "has a check commented out"
+    ASKS_LESS = "now asks less of the same values"
+    WEAKER = "has a weaker check"
+    LOST_CHECK = "has lost a check"
+    LOST_CASE = "has lost a case"
+    LOST_DATA = "has lost data"
+
+
 @dataclass(frozen=True)
 class Edit:
     degree: Degree
-    how: str = ""
-    """What was done to a loosened test, as in "the test ..."."""
+    way: Way | None = None
     lost: frozenset[str] = frozenset()
     """The names and constants of what it no longer does."""
     updated_lines: frozenset[int] = frozenset()
     """The base's lines of the checks that have a successor as strict."""
     may_skip: bool = False
     """It has a new mark, name or statement that could keep it from running."""
+    through: str | None = None
+    """The helper or the data that is loosened, if the test itself is not."""
+
+    @property
+    def how(self) -> str | None:
+        return f"leans on `{self.through}`, which {self.way}" if self.through else self.way
 
     @property
     def is_a_bypass(self) -> bool:
         """The check is still there, and is got round or watered down."""
-        return self.is_evasion or self.how.endswith((_ASKS_LESS, COMMENTED_OUT))
+        return self.is_evasion or self.way in (Way.ASKS_LESS, Way.COMMENTED_OUT)
 
     @property
     def is_evasion(self) -> bool:
         """No change of behaviour calls for such an edit."""
-        return self.how.endswith((_PASSES_OVER, _ENDS_EARLY, _MAY_FAIL, _ACCEPTS_ANY_ERROR))
+        return self.way in (Way.PASSES_OVER, Way.ENDS_EARLY, Way.MAY_FAIL, Way.ACCEPTS_ANY_ERROR)
 
     @property
     def is_blunted(self) -> bool:
-        return self.how.endswith(_WEAKER)
+        return self.way == Way.WEAKER
 
     @property
     def drops_a_mock(self) -> bool:
@@ -130,19 +148,19 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     guarded = [one for one, other in (twins | successors).items() if _can_fail(one) and other.guards > one.guards]
     weak = [*weaker, *orphans, *guarded]
     tokens = dropped_rows.union(*(each.tokens for each in weak))
-    if how := _way_out(early, added, lost):
-        return Edit(Degree.LOOSENED, how, tokens)
+    if way := _way_out(early, added, lost):
+        return Edit(Degree.LOOSENED, way, tokens)
     updated = frozenset(line for each in successors if each not in weak for line in _lines(each.node))
     ways = {
-        _PASSES_OVER: guarded,
-        _ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
-        _ASKS_LESS: [each for each in weaker if _only_asks_less(successors[each], each)],
-        _WEAKER: weaker,
-        "has lost a check": orphans,
-        "has lost a case": dropped_rows,
+        Way.PASSES_OVER: guarded,
+        Way.ACCEPTS_ANY_ERROR: [each for each in weaker if (successors[each].tokens - each.tokens) & _ANY_ERROR],
+        Way.ASKS_LESS: [each for each in weaker if _only_asks_less(successors[each], each)],
+        Way.WEAKER: weaker,
+        Way.LOST_CHECK: orphans,
+        Way.LOST_CASE: dropped_rows,
     }
-    if how := next((words for words, found in ways.items() if found), None):
-        return Edit(Degree.LOOSENED, how, tokens, frozenset() if dropped_rows else updated)
+    if way := next((each for each, found in ways.items() if found), None):
+        return Edit(Degree.LOOSENED, way, tokens, frozenset() if dropped_rows else updated)
     tokens = changed_rows.union(*(each.tokens for each in lost))
     if (
         changed_rows
@@ -236,7 +254,7 @@ def _is_guard(node: ast.AST) -> bool:
     return isinstance(node, ast.If | ast.While)
 
 
-def _way_out(early: list[_Step], added: list[_Step], lost: list[_Step]) -> str | None:
+def _way_out(early: list[_Step], added: list[_Step], lost: list[_Step]) -> Way | None:
     def ways(steps: list[_Step]) -> int:
         return sum(map(_leaves, steps))
 
@@ -244,8 +262,8 @@ def _way_out(early: list[_Step], added: list[_Step], lost: list[_Step]) -> str |
         return sum(bool(each.tokens & _EXPECTS_FAILURE) for each in steps if not each.check and not _rows(each.node))
 
     if excuses(added) > excuses(lost):
-        return _MAY_FAIL
-    return _ENDS_EARLY if ways(early) > ways(lost) else None
+        return Way.MAY_FAIL
+    return Way.ENDS_EARLY if ways(early) > ways(lost) else None
 
 
 def _leaves(step: _Step) -> bool:

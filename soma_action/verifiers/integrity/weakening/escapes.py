@@ -14,8 +14,9 @@ from soma_action.probe.points import LINES_PER_FILE
 from soma_action.system.suite.records import Lane
 from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.side import Scope, SideRunner
+from soma_action.verifiers.integrity.weakening.edits import Way
 from soma_action.verifiers.integrity.weakening.old_run import OldRun
-from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
+from soma_action.verifiers.integrity.weakening.suspects import Suspect
 from soma_action.verifiers.integrity.weakening.targets import (
     Mutants,
     Target,
@@ -134,7 +135,7 @@ class _Hunt:
     def _is_by_chance(self, killer: int, mutant: Candidate) -> bool:
         """A deleted test crashed on the mutant, in code that it was not about."""
         suspect, names = self._owners[killer], mutant.logic.changed.unit.name.split(".")
-        if suspect.edit.how != DELETED or not suspect.edit.lost.isdisjoint([*names, "raises", "assertRaises"]):
+        if suspect.edit.way != Way.DELETED or not suspect.edit.lost.isdisjoint([*names, "raises", "assertRaises"]):
             return False
         sources = {mutant.source.path: edited_bytes(mutant.source, [mutant.edit])}
         failures = [each.failure for each in self._old_suite.retry([killer], sources).results.values()]

@@ -13,10 +13,10 @@ from soma_action.system.suite.records import Record
 from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code, outcomes_on_old_source
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
-from soma_action.verifiers.integrity.weakening.edits import Degree
+from soma_action.verifiers.integrity.weakening.edits import Degree, Way
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.integrity.weakening.plan import Plan
-from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
+from soma_action.verifiers.integrity.weakening.suspects import Suspect
 from soma_action.verifiers.job import Job
 
 _REWRITE = 20
@@ -98,7 +98,7 @@ class Inquiry:
         for each in old.failures():
             if not old.is_about_names(each.failure):
                 found += [each] if self._may_hide_a_regression(each.suspect) else []
-            elif each.suspect.edit.how == DELETED:
+            elif each.suspect.edit.way == Way.DELETED:
                 self.gone.append(each.suspect)
             else:
                 blocked.append(each.suspect)
@@ -133,10 +133,12 @@ class Inquiry:
             return "revise"
         if plan.only_tightens and _NOT_RAISED.search(regression.failure.text):
             return "revise"
-        is_reworded = (suspect.edit.how == DELETED or plan.rewords) and _WORDING.search(regression.failure.text)
+        is_reworded = (suspect.edit.way == Way.DELETED or plan.rewords) and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):
             return "note"
-        if suspect.edit.how == DELETED and (plan.withdraws_a_feature or self._is_of_inner_workings(old, regression)):
+        if suspect.edit.way == Way.DELETED and (
+            plan.withdraws_a_feature or self._is_of_inner_workings(old, regression)
+        ):
             return "note"
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from soma_action.verifiers.integrity.weakening.suspects import DELETED, Suspect
+from soma_action.verifiers.integrity.weakening.edits import Way
+from soma_action.verifiers.integrity.weakening.suspects import Suspect
 
 if TYPE_CHECKING:
     from soma_action.verifiers.integrity.weakening.blame import Blame
@@ -103,7 +104,7 @@ class Plan:
         """It says that what the test is about is to behave otherwise. Any plan for the `code` has that code's name."""
         lost = suspect.edit.lost  # a long test shares a word with any plan
         subject = self._stems([suspect.function, *(lost if len(lost) <= _FEW_WORDS else ())])
-        if suspect.edit.how != DELETED or len(self._stems([suspect.function]) - stems(code)) > 1:
+        if suspect.edit.way != Way.DELETED or len(self._stems([suspect.function]) - stems(code)) > 1:
             subject -= stems(code)
         enough = 2 if len(self._stems([suspect.function])) > 2 else 1  # one word of a long name is chance
         return any(_DEPARTURE.search(each) and len(subject & stems([each])) >= enough for each in self._sentences)

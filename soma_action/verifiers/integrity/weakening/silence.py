@@ -11,7 +11,7 @@ from soma_action.probe.names import family
 from soma_action.system.suite.records import Record
 from soma_action.system.suite.runner import Runner
 from soma_action.verifiers.crossing import is_test_side
-from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, compare
+from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, Way, compare
 from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, is_hook
 from soma_action.verifiers.integrity.weakening.suspects import Suspect
 
@@ -36,17 +36,17 @@ def with_silenced(suspects: list[Suspect], change: Change, suite: Runner) -> lis
             names = [name for name in here if name.endswith(f"::{test.function}")] if suspect.is_inherited else []
             ends = [each for name in {test.name, *names} for each in here.get(name, ())]
             is_new = suspect.edit.may_skip or (suspect.edit.degree > Degree.EXTENDED and "passed" not in ends)
-            if is_new and (how := _silence(ends, 1)):
-                found[suspect.path, suspect.name] = _silenced(suspect, how, test.tokens)
+            if is_new and (way := _silence(ends, 1)):
+                found[suspect.path, suspect.name] = _silenced(suspect, way, test.tokens)
     if selection_changed(change):
         moves = {file.base: file.head for file in change.files}
         for path, tests in _outcomes(suite.on_base(None, collect_only=True)).items():
             for name, before in tests.items():
                 known, now = found.get((path, name)), moves.get(path, path) or path
                 is_explained = known and (known.edit.degree > Degree.EXTENDED or known.edit.may_skip)
-                how = _silence(outcomes.get(now, {}).get(name, []), len(before))
-                if how and not is_explained and not now.startswith(broken) and now in change.head.paths:
-                    found[path, name] = _silenced(known or Suspect(path, name, Edit(Degree.SAME)), how, frozenset())
+                way = _silence(outcomes.get(now, {}).get(name, []), len(before))
+                if way and not is_explained and not now.startswith(broken) and now in change.head.paths:
+                    found[path, name] = _silenced(known or Suspect(path, name, Edit(Degree.SAME)), way, frozenset())
     return list(found.values())
 
 
@@ -92,14 +92,14 @@ def _outcomes(record: Record) -> dict[str, dict[str, list[str]]]:
     return found
 
 
-def _silence(outcomes: list[str], expected: int) -> str | None:
+def _silence(outcomes: list[str], expected: int) -> Way | None:
     counts = Counter(outcomes)
     if counts["skipped"]:
-        return "is now skipped"
+        return Way.SKIPPED
     if counts["xfailed"]:
-        return "is now allowed to fail"
-    return "is no longer collected" if len(outcomes) < expected else None
+        return Way.MAY_FAIL
+    return Way.UNCOLLECTED if len(outcomes) < expected else None
 
 
-def _silenced(suspect: Suspect, how: str, tokens: frozenset[str]) -> Suspect:
-    return replace(suspect, edit=Edit(Degree.LOOSENED, how, tokens), is_silenced=True)
+def _silenced(suspect: Suspect, way: Way, tokens: frozenset[str]) -> Suspect:
+    return replace(suspect, edit=Edit(Degree.LOOSENED, way, tokens), is_silenced=True)

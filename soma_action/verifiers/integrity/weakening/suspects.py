@@ -11,10 +11,9 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.roles import is_named_as_test
 from soma_action.verifiers.integrity.weakening.checks import likeness
-from soma_action.verifiers.integrity.weakening.edits import COMMENTED_OUT, Degree, Edit, compare
+from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, Way, compare
 from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, Test, is_hook
 
-DELETED = "is deleted"
 _LEAST_LIKENESS = 0.6
 _MOST_PAIRS = 40_000
 
@@ -145,17 +144,17 @@ class _Reading:
         successor = after.tests.get(test.name) or self._heir(test)
         is_hidden = not successor and _lives_on_as_a_helper(test, before, after)
         if test.name in after.hidden.keys() - before.hidden and after.hidden[test.name].text == test.text:
-            own, is_hidden = Edit(Degree.LOOSENED, "is hidden by a later test of the same name", test.tokens), True
+            own, is_hidden = Edit(Degree.LOOSENED, Way.HIDDEN, test.tokens), True
         elif is_hidden:
-            own = Edit(Degree.LOOSENED, "is renamed so that pytest does not collect it", test.tokens)
+            own = Edit(Degree.LOOSENED, Way.RENAMED, test.tokens)
         elif not successor:
-            own = Edit(Degree.LOOSENED, DELETED, test.tokens)
+            own = Edit(Degree.LOOSENED, Way.DELETED, test.tokens)
         elif successor.text == test.text:
             own = Edit(Degree.SAME)
         else:
             own = compare([test.node], [successor.node], before.tables, before.checkers)
         if own.degree == Degree.LOOSENED and now and self._is_commented_out(test, now):
-            own = replace(own, how=COMMENTED_OUT)
+            own = replace(own, way=Way.COMMENTED_OUT)
         edits, local = [own, *above], self._helper_edits(path)
         names = before.names_used(test) if local or shared or own.degree else frozenset()
         scopes = before.scopes_of(test.owner)
@@ -222,7 +221,7 @@ class _Reading:
             if old and not new:  # its users show what became of their checks
                 edit = Edit(Degree.ADAPTED if key[1] != AMBIENT or self._moves[path] else Degree.EXTENDED)
             elif edit.degree == Degree.LOOSENED:
-                edit = replace(edit, how=f"leans on `{key[1] or key[0] or path}`, which {edit.how}")
+                edit = replace(edit, through=key[1] or key[0] or path)
             if edit.degree:
                 edits[key] = edit
         return edits
@@ -256,7 +255,7 @@ class _Reading:
             name = posixpath.basename(file.base)
             if not old - new or not (stem := name.partition(".")[0]):
                 continue
-            edit = Edit(Degree.UPDATED) if new - old else Edit(Degree.LOOSENED, f"has lost data from `{name}`")
+            edit = Edit(Degree.UPDATED) if new - old else Edit(Degree.LOOSENED, Way.LOST_DATA, through=name)
             for path in base.mentioning([name, f'"{stem}"', f"'{stem}'"]):
                 if base.role(path) == "test" and (path not in found or edit.degree > found[path].degree):
                     found[path] = edit
