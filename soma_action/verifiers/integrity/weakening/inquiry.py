@@ -133,12 +133,11 @@ class Inquiry:
             return "revise"
         if plan.only_tightens and _NOT_RAISED.search(regression.failure.text):
             return "revise"
-        is_reworded = (suspect.edit.way == Way.DELETED or plan.rewords) and _WORDING.search(regression.failure.text)
+        is_deleted = suspect.edit.way == Way.DELETED
+        is_reworded = (is_deleted or plan.rewords) and _WORDING.search(regression.failure.text)
         if _was_given_up(regression) and (is_reworded or plan.foretells(regression.failure.kind)):
             return "note"
-        if suspect.edit.way == Way.DELETED and (
-            plan.withdraws_a_feature or self._is_of_inner_workings(old, regression)
-        ):
+        if is_deleted and (plan.withdraws_a_feature or self._is_of_inner_workings(old, regression)):
             return "note"
         if suspect.edit.drops_a_mock and self._level_of_update(old, regression):
             return "note"
