@@ -118,3 +118,17 @@ def test_assertions_about_all_items_that_are_not_tried_are_unmeasured(tmp_path):
     repo = pull_request(tmp_path, {"m.py": "def f(n): return [n]\n"}, {"test_m.py": f"import m\n{tests}"})
     report = checked(repo, "--only", "integrity")
     assert (report["findings"], [each["line"] for each in report["unmeasured"]]) == ([], [9])
+
+
+@pytest.mark.parametrize(("version", "level"), [("(3, 2)", "note"), ("(4,)", "revise")])
+def test_asking_for_a_mock_on_another_python_is_a_note(tmp_path, version, level):
+    code = f"import sys\nfrom unittest import mock\ndef f(x):\n  if sys.version_info < {version}:\n"
+    head = {"m.py": code + "    return isinstance(x, mock.Mock)\n", "test_m.py": "import m\ndef test_f(): m.f(1)\n"}
+    findings = checked(pull_request(tmp_path, {"m.py": ""}, head), "--only", "integrity")["findings"]
+    assert [each["level"] for each in findings if each["path"] == "m.py"] == [level]
+
+
+def test_a_scripts_hidden_errors_are_a_note(tmp_path):
+    code = "def f(x):\n  try:\n    return int(x)\n  except Exception:\n    pass\nif __name__ == '__main__':\n  f(1)\n"
+    repo = pull_request(tmp_path, {"p/__init__.py": "", "test_p.py": "def test_p(): import p\n"}, {"perf/run.py": code})
+    assert [each["level"] for each in checked(repo, "--only", "integrity")["findings"]] == ["note"]

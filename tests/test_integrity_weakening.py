@@ -153,6 +153,7 @@ def test_settings_and_hooks_that_select_are_seen(path, text, expected):
         ("`test_long_tracks` is wrong.", True, True),
         ("Skip the flaky tests on CI", True, True),
         ("Remove redundant tests", False, True),
+        ("Drop the hangs-on-3.12 `--slow` test", False, True),
         ("Drop support for long tracks", False, True),
         ('Revert "Add limits"', False, True),
         ("Drop support for long tracks", True, False),

@@ -510,3 +510,9 @@ def test_a_key_that_the_loader_throws_away():
 def test_a_new_way_to_pickle_must_suit_the_subclasses():
     code = "class Pot:\n def __init__(self, a): self.a = a\n«¦ def __reduce__(self): return type(self), (self.a,)\n»"
     assert [LEFT in each.message for each in check(code + OLD.replace("Jar:", "Jar(Pot):"))] == [True]
+
+
+@pytest.mark.parametrize(("maker", "count"), [("Stored()", 0), ("property(get, put)", 0), ("Plain()", 1)])
+def test_what_a_descriptor_takes_is_kept_elsewhere(maker, count):
+    helpers = "class Plain: pass\nclass Stored:\n def __set__(self, jar, value): jar.a['b'] = value\n"
+    assert len(check(f"{helpers}{JAR}«¦ b = {maker}\n»{PAIR}")) == count

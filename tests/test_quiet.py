@@ -57,6 +57,12 @@ def test_a_file_that_no_test_loads_is_one_finding_and_a_maintainers_script_a_not
     assert levels(tmp_path, {}, {path: code}) == [level]
 
 
+@pytest.mark.parametrize(("user", "level"), [("", "note"), ("def go():\n    import release.steps\n", "revise")])
+def test_so_is_its_neighbour_if_nothing_outside_their_folder_imports_it(tmp_path, user, level):
+    base = {"release/publish.py": SCRIPT + MAIN, "shop/deploy.py": user}
+    assert levels(tmp_path, base, {"release/steps.py": SCRIPT}) == [level]
+
+
 @pytest.mark.parametrize(("modules", "level"), [("", "note"), ('py-modules = ["show_off"]', "revise")])
 def test_a_script_at_the_root_is_a_note_if_the_wheel_leaves_it_out(tmp_path, modules, level):
     manifest = {"pyproject.toml": f'[project]\nname = "shop"\n[tool.setuptools]\npackages = ["shop"]\n{modules}'}

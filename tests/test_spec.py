@@ -63,6 +63,22 @@ def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):
     assert spec(tmp_path, "fix: the fee", head, base=base) == result
 
 
+@pytest.mark.parametrize(
+    ("module", "recipe", "result"),
+    [("post", "", OUT_OF_REACH), ("cart", "", UNMET), ("cart", "diff out tests/samples/expected.txt", OUT_OF_REACH)],
+)
+def test_edited_samples_may_be_for_another_runner(tmp_path, module, recipe, result):
+    head = {f"shop/{module}.py": FREE, "tests/samples/expected.txt": "0\n"}
+    assert spec(tmp_path, "fix: the fee", head, base={"shop/post.py": FEE, "Makefile": f"a:\n\t{recipe}"}) == result
+
+
+@pytest.mark.parametrize(("returns", "result"), [("int", NOTHING), ("object", UNMET)])
+def test_a_fix_of_a_type_is_one_of_typing_if_it_edits_an_annotation(tmp_path, returns, result):
+    base = {"shop/cart.py": FEE.replace(":", " -> object:")}
+    head = {"shop/cart.py": f"def fee(total) -> {returns}:\n    return int(5)\n"}
+    assert spec(tmp_path, "Fix the type that `fee` returns", head, base=base) == result
+
+
 def test_a_test_that_needs_the_new_equality_to_see_the_fix_is_unmeasured(tmp_path):
     code = "class Fee:\n    def __init__(self): self.due = {}\n    def __eq__(self, other): return {}\n".format
     head = {"shop/cart.py": FEE + code(5, "self.due == other.due")}

@@ -15,6 +15,7 @@ from soma_action.analysis.signatures import Parameter, Signature
 from soma_action.analysis.source import last_name
 
 _DATACLASS = External("dataclasses.dataclass")
+_PROPERTY = External("builtins.property")
 _NAMED_TUPLE = External("typing.NamedTuple")
 _PLAIN_DECORATORS = {"dataclasses.dataclass", "functools.total_ordering", "typing.final", "enum.unique"}
 _MARKERS = {"builtins.object", "abc.ABC", "typing.Generic"}
@@ -84,6 +85,14 @@ class Class:
         return hasattr(type, name) or any(
             each.declares(name) if isinstance(each, Class) else _supplies(each, name) for each in rest
         )
+
+    def is_managed(self, name: str) -> bool:
+        """Whether a property or a descriptor of the project's takes what is assigned to this attribute."""
+        for each in self.family:
+            for call in (one.value for one in each.scope.bindings.get(name, []) if isinstance(one.value, ast.Call)):
+                maker = self._evaluate(each.scope, call.func)
+                return maker.has("__set__") if isinstance(maker, Class) else maker == _PROPERTY
+        return False
 
     def declares(self, name: str) -> bool:
         return name in self.scope.bindings or name in self.stores or name in self._slots

@@ -49,13 +49,27 @@ def is_named_as_test(name: str) -> bool:
 
 
 def is_loose_script(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> bool:
-    """Tell a maintainer's program: it is run by its path, from a folder apart from the project's packages."""
+    """Tell a maintainer's program, or a part of one. It is run by its path, from a folder apart from the packages."""
     *folders, _ = path.split("/")
     packages = {each.rpartition("/")[0] for each in paths if each.endswith("/__init__.py")}
     in_package = "src" in folders or any("/".join(folders[:depth]) in packages for depth in range(1, len(folders) + 1))
     others = (f"{each}/__init__.py" for each in packages if not each.startswith("/".join([*folders, ""])))
     has_package = any(role_of(each, paths, read) == "code" for each in others)
-    return not in_package and has_package and bool(_MAIN_GUARD.search(read(path)))
+    if in_package or not has_package:
+        return False
+    return bool(_MAIN_GUARD.search(read(path))) or _is_beside_a_script(path, paths, read)
+
+
+def _is_beside_a_script(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> bool:
+    """Its folder holds a program, and nothing outside imports from there."""
+    folder = path.rpartition("/")[0]
+    modules = {each for each in paths if each.endswith(".py")}
+    inside = {each for each in modules if each.rpartition("/")[0] == folder}
+    if not any(_MAIN_GUARD.search(read(each)) for each in inside):
+        return False
+    names = "|".join(map(re.escape, [*folder.split("/"), *(each[len(folder) + 1 : -3] for each in inside)]))
+    importing = re.compile(rf"(?m)^[ \t]*(?:from|import) (?:{names})\b".encode(errors="replace"))
+    return not any(importing.search(read(each)) for each in modules - inside)
 
 
 def _is_migration(folders: list[str], name: str, paths: frozenset[str]) -> bool:

@@ -63,8 +63,10 @@ class Reach:
         """Whether the tests loaded the file at all."""
         return subject.number in self._files_run or str(subject.number) in self.baseline.notes.get("met", ())
 
-    def is_script(self, subject: Subject) -> bool:
+    def is_untried_script(self, subject: Subject) -> bool:
         """At the root, or in a package named for scripts, only the wheel tells one from the project's modules."""
+        if self.touched(subject):
+            return False
         if "/" in subject.path:
             is_loose = is_loose_script(subject.path, self._head.paths, self._head.read)
             if is_loose or not subject.path.startswith(("scripts/", "tools/")):

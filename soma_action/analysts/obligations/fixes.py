@@ -67,6 +67,8 @@ _UNTESTABLE = caseless(
     r"|type (?:hint|annotation|check|error|alias|stub)\w*|generic types?|deprecation\w*"
     r"|warnings? .* deprecated|(?-i:DRY)|import (?:order|sort)\w*|(?:unreachable|dead|unused|duplicated?) code"
     r"|race conditions?|(?:a|data) race|races|thread[- ]safe\w*|concurren\w+"
+    r"|interpreter (?:shutdown|exit)|(?:at|during) (?:shutdown|finali[sz]ation)"
+    r"|(?:make|get) (?:the )?(?:\w+ )?(?:tests?|ci|build|checks?) (?:to )?(?:pass|green|happy)\w*"
     r"|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci|(?:\S+ )?examples?))\b"
 )
 # Nor can one show, every time, that the same answer now costs less.
@@ -84,6 +86,10 @@ _NO_LOGIC = caseless(
     r"|examples?|formatting|style|wording|grammar|types?|annotations?|ci|build|packaging|tests?|coverage|merge|review"
     r"|warnings?|imports?)(?:$|[.,;:]| (?:and|in|for|on|after|errors?|issues?|failures?|warnings?)\b)"
 )
+# It names no fault for a test to show.
+_ODDS_AND_ENDS = caseless(
+    r"(?:(?:some|a few|a couple of|various|several|misc\w*|minor|small|little|more) )+(?:bugs|issues|things|problems)"
+)
 
 
 def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
@@ -94,7 +100,8 @@ def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
     found, prefix = _FIXES.match(unprefixed(text)), TYPE.match(text)
     is_typed = said.is_title and kind in _FIX_TYPES
     what = _ISSUE.sub("", found["what"] if found else unprefixed(text)).strip(" .,:-")
-    is_idle = _NO_LOGIC.match(what) or _NO_LOGIC.fullmatch((prefix and prefix["scope"]) or "")
+    is_idle = _NO_LOGIC.match(what) or _ODDS_AND_ENDS.fullmatch(what)
+    is_idle = is_idle or _NO_LOGIC.fullmatch((prefix and prefix["scope"]) or "")
     prose = re.sub(r"`[^`]*`", "", text)
     if _OTHER_TYPES.fullmatch(kind) or is_idle or _UNTESTABLE.search(prose) or _COST.search(prose):
         return False

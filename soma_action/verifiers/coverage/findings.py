@@ -13,7 +13,7 @@ _MOST_UNRUN_APART = 3
 def gap_findings(job: Job, subject: Subject, tallies: list[Tally]) -> list[Finding]:
     head, threshold = job.change.head, job.settings.coverage_threshold
     lacking = [each for each in tallies if each.gaps]
-    is_script = not job.reach.touched(subject) and job.reach.is_script(subject)
+    is_script = job.reach.is_untried_script(subject)
     unrun = [each for each in lacking if is_script or (not each.run and each.is_under(threshold))]
     findings = []
     if len(unrun) > (0 if is_script else _MOST_UNRUN_APART):

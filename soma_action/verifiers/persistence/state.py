@@ -90,7 +90,7 @@ class State:
             for node, statement in method.nodes:
                 if name := _written(node):
                     found.setdefault(name, []).append((method, statement))
-        return {name: each for name, each in found.items() if not self._is_method(name)}
+        return {name: each for name, each in found.items() if not (self._is_method(name) or self.cls.is_managed(name))}
 
     @cached_property
     def names(self) -> list[str]:

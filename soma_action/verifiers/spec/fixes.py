@@ -8,18 +8,21 @@ from soma_action.analysis.change import Change
 from soma_action.analysis.conditions import Target
 from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.gist import is_logging
-from soma_action.analysis.scopes import FunctionNode
+from soma_action.analysis.prose import is_prose
+from soma_action.analysis.scopes import FunctionNode, parameters
 from soma_action.analysis.source import last_name
 from soma_action.analysis.subjects import Logic
 from soma_action.analysis.units import code_of
 from soma_action.model.analysts import THE_CHANGE
 from soma_action.probe.names import family
 from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code
+from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
 
 _METADATA = re.compile(r"_*version(_info)?_*|__(all|authors?|credits|copyright|email|licen[cs]e|date|status)__", re.I)
 _FOR_A_PYTHON = re.compile(r"(?<![a-z])py(?:thon)?_?3[._]?(\d\d)(?!\d)")
+_ABOUT_TYPES = re.compile(r"\br?types?\b", re.I)
 _TYPE_MAKERS = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType"}
 
 
@@ -27,7 +30,9 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
     duty = Duty("unmet_claim", THE_CHANGE, words)
     if not job.suite:
         return account.out_of_reach(duty, NO_RUN)
-    subjects = [each for each in job.suite.subjects if job.reach.touched(each) or not job.reach.is_script(each)]
+    if _ABOUT_TYPES.search(words) and _edits_annotations(job.change):
+        return None
+    subjects = [each for each in job.suite.subjects if not job.reach.is_untried_script(each)]
     logic = [each for subject in subjects for each in subject.logic if _does_something_new(job, each)]
     if not (place := (logic[0].subject.path, (logic[0].lines or logic[0].headers)[0]) if logic else _cut(job)):
         return None
@@ -72,6 +77,32 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
 def adds_checks(change: Change) -> bool:
     tests = (each for each in touched_definitions(change) if each.name.rpartition(".")[2].startswith("test"))
     return any(each.after and len(each.after.text) > len(each.before.text if each.before else "") for each in tests)
+
+
+def _edits_annotations(change: Change) -> bool:
+    def annotations(node: FunctionNode) -> dict[str, str]:
+        found = {each.arg: each.annotation for each in parameters(node.args)} | {"return": node.returns}
+        return {name: ast.dump(each) for name, each in found.items() if each}
+
+    for each in touched_definitions(change):
+        old, new = (version and version.node for version in (each.before, each.after))
+        if isinstance(old, FunctionNode) and isinstance(new, FunctionNode):
+            before, after = annotations(old), annotations(new)
+            if any(before[name] != after[name] for name in before.keys() & after.keys()):
+                return True
+    return False
+
+
+def _for_another_runner(job: Job, logic: list[Logic]) -> str | None:
+    """Return edited test data that a CI or task file names, or any if pytest never loads the fixed code."""
+    head = job.change.head
+    paths = (each.head for each in job.change.files if each.head and not each.head.endswith(".py"))
+    data = [path for path in paths if "/" in path and path[0] != "." and not is_prose(head, path)]
+    data = [path for path in data if head.role(path) == "test" or not job.reach.baseline.names]
+    if data and any(job.reach.touched(each.subject) for each in logic):
+        tasks = b"".join(map(head.read, filter(CI_FILE.fullmatch, head.paths)))
+        data = [path for path in data if path.encode(errors="replace") in tasks]
+    return next(iter(data), None)
 
 
 def _uncollected(job: Job) -> str | None:
@@ -137,6 +168,8 @@ def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
     assert job.suite
     if obstacle := next(filter(None, (job.reach.obstacle(each.subject) for each in logic)), None):
         return obstacle
+    if data := _for_another_runner(job, logic):
+        return f"{data} may test it by other means than pytest"
     if logic and all(map(_probes_a_package, logic)):
         return "the fault may show only where other packages are installed"
     lines = ((subject, line) for subject in job.suite.subjects for each in subject.logic for line in each.lines)

@@ -149,7 +149,7 @@ class _Diff:
 
     def _is_test(self, path: str) -> bool:
         return (
-            bool(re.search(r"(?<![a-z])(?:tests?|spec)(?![a-z])", path.lower()))
+            bool(re.search(r"(?<![a-z])(?:(?:perf|unit|smoke|doc)?tests?|spec|bench\w*)(?![a-z])", path.lower()))
             or self._change.head.role(path) == "test"
         )
 

@@ -3,12 +3,15 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from soma_action.analysis.scopes import Scope
 from soma_action.analysis.source import last_name
+from soma_action.model.findings import Level
 from soma_action.verifiers.integrity.tricks.files import File
 from soma_action.verifiers.integrity.tricks.suspect import Suspect, quoted
 from soma_action.verifiers.integrity.tricks.truths import assigned
+from soma_action.verifiers.job import Job
 
 _HINTS = re.compile(r"""pytest|unittest|TEST|Mock|assert_called|_from_test|_test\.py|["'/]tests?[_/."']|conftest""")
 _RUNNER = re.compile(r"_?pytest(\.\w+)?|py\.test|unittest|conftest")
@@ -40,7 +43,15 @@ def suspects(file: File) -> Iterator[Suspect]:
                 symbol=file.symbol(scope),
                 message=f"{quoted(node)} asks whether a test is running, so the tests may not see what users get.",
                 fix="Behave the same under test. Let the test pass in, or patch, what it needs to be different.",
+                weigh=partial(_weigh, file.path, node.lineno),
             )
+
+
+def _weigh(path: str, line: int, job: Job) -> Level:
+    """Code for another Python cannot have swayed this run."""
+    assert job.suite
+    subjects = (each for each in job.suite.subjects if each.path == path)
+    return "note" if any(job.reach.exemption(each, line) == "elsewhere" for each in subjects) else "revise"
 
 
 def _detects(file: File, scope: Scope, node: _Question) -> bool:

@@ -110,7 +110,9 @@ def _weigh(path: str, line: int, job: Job) -> Level | None:
     if subject is None or job.reach.obstacle(subject) or job.reach.exemption(subject, line):
         return None
     seen = ran(job, path, line)
-    return "revise" if seen is False or (seen is None and subject.is_excluded(line)) else None
+    if seen is False or (seen is None and subject.is_excluded(line)):
+        return "note" if job.reach.is_untried_script(subject) else "revise"
+    return None
 
 
 def _weigh_suppression(file: File, scope: Scope, node: ast.With, job: Job) -> Level | None:
