@@ -44,6 +44,16 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
         ({}, {"shop/cart.py": f"import sys\n{FREE}if sys.version_info < (3, 2):\n    fee = int\n"}, OUT_OF_REACH),
         ({}, {"shop/cart.py": FREE, "tests/data/python399.py": "x = 1\n"}, OUT_OF_REACH),
+        (
+            {},
+            {"shop/cart.py": FREE} | with_test("if __import__('sys').version_info < (3, 2): assert not fee(50)"),
+            OUT_OF_REACH,
+        ),
+        (
+            {"tests/check.py": TEST},
+            {"shop/cart.py": FREE, "tests/check.py": f"{TEST}    assert not fee(50)\n"},
+            OUT_OF_REACH,
+        ),
     ],
     ids=[
         "no test",
@@ -57,6 +67,8 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "a maintainer's script",
         "an older Python",
         "data for a newer Python",
+        "its test is for an older Python",
+        "its test is for another runner",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):

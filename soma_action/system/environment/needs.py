@@ -23,7 +23,9 @@ _TESTING = re.compile(r"(unit|py)?[-_]?test(s|ing)?([-_]?(require(ment)?s?|deps|
 _DEVELOPMENT = re.compile(r"dev(el(op(ment)?)?)?|dev-packages|default|local")
 _RUNNING = re.compile(r"|base|common|main|core|runtime|prod(uction)?")
 _ADDOPTS = re.compile(r'^addopts\s*[=:][ \t]*(\[[^\]]*|"""[^"]*|.*(?:\n[ \t]+[^#;\s].*)*)', re.MULTILINE)
-_PLUGINS = {"--cov": "pytest-cov", "--timeout": "pytest-timeout", "--numprocesses": "pytest-xdist"}
+_PLUGINS = {"--numprocesses": "pytest-xdist"} | {
+    f"--{name}": f"pytest-{name}" for name in ("asyncio", "cov", "timeout")
+}
 _IMPORT = re.compile(rb"""(?:^[ \t]*(?:import|from) +|(?:importorskip|find_spec|import_module)\(\s*["'])(\w+)""", re.M)
 
 

@@ -23,6 +23,7 @@ from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
 _METADATA = re.compile(r"_*version(_info)?_*|__(all|authors?|credits|copyright|email|licen[cs]e|date|status)__", re.I)
 _FOR_A_PYTHON = re.compile(r"(?<![a-z])py(?:thon)?_?3[._]?(\d\d)(?!\d)")
 _ABOUT_TYPES = re.compile(r"\br?types?\b", re.I)
+_ASKS_WHERE = re.compile(r"\s*(?:el)?if .*\b(?:version_info|sys\.platform|os\.name)\b")
 _TYPE_MAKERS = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType"}
 
 
@@ -67,10 +68,11 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
         return account.out_of_reach(duty, f"the fault may show only on {'Python ' * foreign[0].isdigit()}{foreign}")
     if why := _why_unproven(job, logic):
         return account.out_of_reach(duty, why)
-    if unseen := _uncollected(job):
+    if unseen := _uncollected(job, are_new=True):
         but = f"No test fails without this fix, and pytest does not collect `{unseen}`"
         return account.broken(duty, but, "Have pytest collect that file, as by listing it in `testpaths`.", place)
-    but = "No test fails without this fix" + (", the new ones included" if edited else "")
+    has_tests = any(is_test_side(job.change, path) for path in edited)
+    but = "No test fails without this fix" + ", the new ones included" * has_tests
     return account.broken(duty, but, "Add a test that fails on the base and passes now.", place)
 
 
@@ -105,11 +107,12 @@ def _for_another_runner(job: Job, logic: list[Logic]) -> str | None:
     return next(iter(data), None)
 
 
-def _uncollected(job: Job) -> str | None:
-    """Return a new file of tests that the suite leaves out."""
+def _uncollected(job: Job, *, are_new: bool) -> str | None:
+    """Return a new, or else an edited, file of tests that the suite leaves out."""
     head, collected = job.change.head, {path for path, _ in job.reach.baseline.places}
-    new = (file.head for file in job.change.python_files if file.head and not file.base and file.head not in collected)
-    return next((path for path in new if head.role(path) == "test" and b"def test" in head.read(path)), None)
+    paths = (file.head for file in job.change.python_files if file.head and are_new != bool(file.base))
+    tests = (path for path in paths if head.role(path) == "test" and b"def test" in head.read(path))
+    return next((path for path in tests if path not in collected), None)
 
 
 def _is_here(platform: str, target: Target) -> bool:
@@ -168,7 +171,7 @@ def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
     assert job.suite
     if obstacle := next(filter(None, (job.reach.obstacle(each.subject) for each in logic)), None):
         return obstacle
-    if data := _for_another_runner(job, logic):
+    if data := _uncollected(job, are_new=False) or _for_another_runner(job, logic):
         return f"{data} may test it by other means than pytest"
     if logic and all(map(_probes_a_package, logic)):
         return "the fault may show only where other packages are installed"
@@ -186,6 +189,10 @@ def _why_unproven(job: Job, logic: list[Logic]) -> str | None:
         and any(is_test_side(change, each.path) for each in change.python_files)
     ):
         return "the tests compare with an `__eq__` that changes too"
+    for each in touched_definitions(change):
+        before, after = (set(one.text.split("\n") if one else ()) for one in (each.before, each.after))
+        if is_test_side(change, each.path) and any(map(_ASKS_WHERE.match, after - before)):
+            return "its test asks which Python or platform it is on"
     new = {(each.path, each.name.rpartition(".")[2]) for each in touched_definitions(change)}
     changed = {file.head for file in change.files}
     for test, (path, _) in enumerate(baseline.places):
