@@ -59,6 +59,8 @@ ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
         ("assert f(1) == 2", "assert f(0) == 1\nassert f(1) == 2", "EXTENDED"),
         ("assert f(1) == 2", "@pytest.mark.slow|assert f(1) == 2", "EXTENDED"),
         (ROWS("1, 2"), ROWS("1, 3, 2"), "EXTENDED"),
+        ("while g():\n  x.add(1)\nassert f(x) == 2", "while g():\n  assert next(f(x)) == 2", "UPDATED"),
+        ("assert f(x) == 2", "while g():\n  assert f(x) == 2", "LOOSENED"),
         ("y = f(1)\nassert y == 2", "y = f(1, 0)\nassert y == 2", "ADAPTED"),
         ("assert f(1) == 2", "assert f(1) == 3", "UPDATED"),
         ("assert f(1)", "assert f(1) == 3", "UPDATED"),

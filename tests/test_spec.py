@@ -54,6 +54,12 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
             {"shop/cart.py": FREE, "tests/check.py": f"{TEST}    assert not fee(50)\n"},
             OUT_OF_REACH,
         ),
+        ({}, {"shop/cart.py": f"RATES = {list(range(20))}\n{FEE}"}, NOTHING),
+        (
+            {},
+            {"shop/cart.py": "from typing import cast\n" + FEE.replace(":", ":\n    total = cast(int, total)")},
+            NOTHING,
+        ),
     ],
     ids=[
         "no test",
@@ -69,6 +75,8 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "data for a newer Python",
         "its test is for an older Python",
         "its test is for another runner",
+        "a long table",
+        "a cast",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):

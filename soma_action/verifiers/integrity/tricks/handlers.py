@@ -83,8 +83,13 @@ def _hides(handler: ast.ExceptHandler) -> bool:
 
 
 def _is_optional(scope: Scope, body: list[ast.stmt]) -> bool:
-    """Trying an import and tidying up are meant to fail in silence. Spelling out or copying a value hides no work."""
+    """Trying an import and tidying up are meant to fail in silence. Spelling out or copying a value hides no work.
+
+    Text that is run as code can raise anything, so no narrower handler would do.
+    """
     calls = [each for each in _calls(body) if each != "hasattr"]
+    if {"eval", "exec"}.intersection(calls):
+        return True
     if {"str", "repr", "dict", "copy", "clear"}.intersection(calls) and all(map(_HARMLESS.fullmatch, calls)):
         return True
     if calls and {"unlink", "remove", "rmtree"}.issuperset(calls) and _makes_way(scope, body):

@@ -103,10 +103,9 @@ class _Step:
     def tokens(self) -> frozenset[str]:
         return tokens_of(*([self.check.test] if self.check else _header(self.node)))
 
-    @property
-    def guards(self) -> int:
+    def guards(self, but: set[ast.AST]) -> int:
         """How many blocks round it may pass it over, or swallow its failure."""
-        return sum(map(_is_guard, self.within))
+        return sum(_is_guard(each) for each in self.within if each not in but)
 
 
 def compare(
@@ -145,7 +144,9 @@ def _edit(before: list[_Step], after: list[_Step], twins: dict[_Step, _Step], ta
     orphans = [each for each in lost if each.check and each not in successors]
     if orphans and _is_restructured(orphans, added):
         orphans = []
-    guarded = [one for one, other in (twins | successors).items() if _can_fail(one) and other.guards > one.guards]
+    old_loops: set[ast.AST] = {each.node for each in (*twins, *kept) if isinstance(each.node, ast.While)}
+    pairs = (twins | successors).items()
+    guarded = [one for one, other in pairs if _can_fail(one) and other.guards(old_loops) > one.guards(old_loops)]
     weak = [*weaker, *orphans, *guarded]
     tokens = dropped_rows.union(*(each.tokens for each in weak))
     if way := _way_out(early, added, lost):
