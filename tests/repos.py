@@ -13,11 +13,12 @@ from soma_action.system.repository import read_change
 from soma_action.verifiers.job import Job
 
 IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+NO_UPKEEP = ["-c", "maintenance.auto=false"]
 
 
 def git(repo, *args):
     return subprocess.run(
-        ["git", *IDENTITY, *args], cwd=repo, check=True, capture_output=True, text=True
+        ["git", *IDENTITY, *NO_UPKEEP, *args], cwd=repo, check=True, capture_output=True, text=True
     ).stdout.strip()
 
 

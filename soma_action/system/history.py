@@ -30,6 +30,7 @@ def git_settings(settings: Iterable[tuple[str, str]]) -> dict[str, str]:
 def job_git(root: Path, server: str, token: str) -> Git:
     """Return git for a checkout that another user may own, signed in to the server with the job's token."""
     settings = [("safe.directory", "*"), ("core.hooksPath", "/dev/null"), ("gc.auto", "0")]
+    settings += [("maintenance.auto", "false")]  # or each fetch starts another process
     if server and token:
         basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         header = f"http.{server}/.extraheader"

@@ -63,7 +63,8 @@ class State:
         self.bare = folder / REPOSITORY
         self.bare.mkdir(parents=True)
         git(self.bare, "init", "--quiet", "--bare", "--initial-branch=main", "--template=")
-        git(self.bare, "config", "uploadpack.allowFilter", "true")
+        with (self.bare / "config").open("a") as config:
+            config.write("[uploadpack]\nallowFilter = true\n[receive]\nautoGC = false\n[pack]\nthreads = 1\n")
         self.login = "github-actions[bot]"
         self.roles, self.teams, self.issues, self.merges = {}, {}, {}, {}
         self.pulls, self.runs, self.archives, self.check_runs = {}, {}, {}, {}
