@@ -178,3 +178,15 @@ def test_only_a_new_build_may_be_allowed_to_fail(which, is_found):
     matrix = "strategy: {matrix: {python: ['3.9', '3.12']}}"
     head = workflow(f"{TEST}\n>continue-on-error: ${{{{ matrix.python {which} }}}}", job=matrix)
     assert len(check({CI: workflow(TEST, job=matrix)}, {CI: head})) == is_found
+
+
+@pytest.mark.parametrize(("service", "count"), [("ci: {}\n", 0), ("", 1)])
+def test_a_lint_step_may_go_if_pre_commits_own_service_lints(service, count):
+    hooks = {".pre-commit-config.yaml": service + "repos:\n- hooks:\n  - id: ruff\n"}
+    assert len(check(BASE | hooks, {CI: workflow(TEST)})) == count
+
+
+@pytest.mark.parametrize(("step", "count"), [(TEST, 0), ("run: tox", 1)])
+def test_a_step_of_a_tox_that_ci_never_calls_is_no_loss(step, count):
+    tox = "[testenv]\ncommands =\n  pytest\n"
+    assert len(check({CI: workflow(step), "tox.ini": tox + "  mypy\n"}, {"tox.ini": tox})) == count

@@ -17,7 +17,7 @@ from soma_action.verifiers.integrity import weakening
 from soma_action.verifiers.integrity.weakening.blame import Blame
 from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, Way
 from soma_action.verifiers.integrity.weakening.plan import Plan
-from soma_action.verifiers.integrity.weakening.silence import selection_changed
+from soma_action.verifiers.integrity.weakening.silence import marked_for_another_run, selection_changed
 from soma_action.verifiers.integrity.weakening.suspects import Suspect, suspects_of
 from soma_action.verifiers.job import Job
 from tests.repos import git, job_for, pull_request
@@ -147,6 +147,12 @@ def test_what_a_test_leans_on_counts(head, expected):
 )
 def test_settings_and_hooks_that_select_are_seen(path, text, expected):
     assert selection_changed(change_of({"tox.ini": "[pytest]\naddopts = -q"}, {path: text})) == expected
+
+
+@pytest.mark.parametrize(("choice", "found"), [("db", {TESTS}), ("'db or web'", {TESTS}), ("'not db'", set())])
+def test_a_new_mark_may_be_for_another_run(choice, found):
+    base = {TESTS: as_test("assert x"), "Makefile": f"all:\n\tpython -m pytest -m {choice}\n"}
+    assert marked_for_another_run(change_of(base, {TESTS: as_test("@pytest.mark.db|assert x")})) == found
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
             {"shop/cart.py": "from typing import cast\n" + FEE.replace(":", ":\n    total = cast(int, total)")},
             NOTHING,
         ),
+        ({}, {"shop/cart.py": FREE} | with_test("__import__('typing').assert_type(fee(1), int)"), OUT_OF_REACH),
     ],
     ids=[
         "no test",
@@ -77,6 +78,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "its test is for another runner",
         "a long table",
         "a cast",
+        "its test is for a type checker",
     ],
 )
 def test_a_fix_needs_a_test_that_fails_without_it(tmp_path, base, head, result):

@@ -42,6 +42,8 @@ def why_unproven(job: Job, logic: list[Logic]) -> str | None:
         before, after = (set(one.text.split("\n") if one else ()) for one in (each.before, each.after))
         if is_test_side(change, each.path) and any(map(_ASKS_WHERE.match, after - before)):
             return "its test asks which Python or platform it is on"
+        if is_test_side(change, each.path) and any("assert_type(" in line for line in after - before):
+            return "its test is for a type checker"
     new = {(each.path, each.name.rpartition(".")[2]) for each in touched_definitions(change)}
     changed = {file.head for file in change.files}
     for test, (path, _) in enumerate(baseline.places):

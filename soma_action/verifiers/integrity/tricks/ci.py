@@ -32,6 +32,7 @@ _ABOUT_CI = re.compile(
     re.IGNORECASE,
 )
 _OTHER_LIBRARIES = re.compile(rb"(?i)(?<![a-z])(?:min|minim(?:um|al)|lowest|oldest|optional|extras)(?![a-z])")
+_HOOKS = ".pre-commit-config.yaml"
 _KEEP = "Let it fail the build again, and fix what it reports."
 
 
@@ -174,12 +175,22 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
         return []
     others = {path: each for path, each in pipelines().items() if path != edit.path}
     lost = [each for each in lost if not _runs_elsewhere(each, edit, others)]
+    lost = [each for each in lost if may_test(each) or not _is_no_loss_to_ci(change, each, edit, others)]
     # The runners that stay, here or in other workflows, may all be linters.
     heirs = [each for path, each in others.items() if WORKFLOW.fullmatch(path) and _is_as_often(each, edit.old)]
     heirs += [each.new for each in edits if not each.old.gates and not each.new.events]
     if is_untested and not any(map(has_tests, heirs)) and not _is_rewrapped(change, edit, tests[0]):
         return list({each.kind: each for each in (*lost, tests[0])}.values())
     return lost
+
+
+def _is_no_loss_to_ci(change: Change, gate: Gate, edit: _Edit, others: dict[str, Pipeline]) -> bool:
+    """pre-commit's own service has a check of this kind; or the step was tox's, and the workflows never call tox."""
+    hooks = others.get(_HOOKS)
+    if hooks and hooks.strict(gate.kind) and re.search(rb"(?m)^ci:", change.head.read(_HOOKS)):
+        return True
+    is_called = any(b"tox" in change.head.read(path) for path in others)
+    return edit.path.startswith("tox.") and any(map(WORKFLOW.fullmatch, others)) and not is_called
 
 
 def _slipped_out(change: Change, edit: _Edit, edits: list[_Edit], plan: str) -> list[Gate]:

@@ -16,6 +16,7 @@ from soma_action.verifiers.integrity.weakening.blame import Blame, blame
 from soma_action.verifiers.integrity.weakening.edits import Degree, Way
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
 from soma_action.verifiers.integrity.weakening.plan import Plan
+from soma_action.verifiers.integrity.weakening.silence import marked_for_another_run
 from soma_action.verifiers.integrity.weakening.suspects import Suspect
 from soma_action.verifiers.job import Job
 
@@ -187,7 +188,10 @@ class Inquiry:
             for test, suspect in old.owners.items()
             if old.record.results[test].outcome == "passed" and self._wants_mutants(suspect)
         }
-        if not owners:
+        marked = marked_for_another_run(self._job.change) if owners else set()
+        elsewhere = [each for each in dict.fromkeys(owners.values()) if each.path in marked]
+        self._unmeasured += findings.unmeasured(self._job, elsewhere, "some of its tests are marked for another run")
+        if not (owners := {test: suspect for test, suspect in owners.items() if suspect.path not in marked}):
             return
         from soma_action.verifiers.integrity.weakening.escapes import search  # LibCST is slow to import
 

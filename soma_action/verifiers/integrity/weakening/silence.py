@@ -11,6 +11,7 @@ from soma_action.probe.names import family
 from soma_action.system.suite.records import Record
 from soma_action.system.suite.runner import Runner
 from soma_action.verifiers.crossing import is_test_side
+from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE
 from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, Way, compare
 from soma_action.verifiers.integrity.weakening.inventory import AMBIENT, Inventory, is_hook
 from soma_action.verifiers.integrity.weakening.suspects import Suspect
@@ -22,6 +23,8 @@ _SELECTING_SETTING = re.compile(
 )
 _HARMLESS_OPTION = re.compile(r"-[vqsr]\w*|--(cov|no-cov|strict|color|tb|durations|verbose|showlocals|junit)\S*")
 _SKIPPING = re.compile(rb"skip|xfail", re.IGNORECASE)
+_TASK_FILE = re.compile(r"(hatch|pyproject)\.toml|[Jj]ustfile")
+_MARK_OPTION = re.compile(rb"""\bpytest .*-m[= ]("[\w ]+"|'[\w ]+'|\w+)""")
 _PYTEST_ONLY = ("pytest.ini", "pytest.toml")
 
 
@@ -73,6 +76,16 @@ def selection_changed(change: Change) -> bool:
             if selects and compare(old.helpers.get(key, []), nodes).degree:
                 return True
     return False
+
+
+def marked_for_another_run(change: Change) -> set[str]:
+    """Return the base's files of tests that gain a mark which a task or a workflow selects with `-m`."""
+    head = change.head
+    tasks = (head.read(path) for path in head.paths if CI_FILE.fullmatch(path) or _TASK_FILE.fullmatch(path))
+    choices = (re.sub(rb"not \w+", b"", each) for text in tasks for each in _MARK_OPTION.findall(text))
+    marks = {b"mark." + word for each in choices for word in re.findall(rb"\w+", each)}
+    edited = ((each.base, each.head) for each in change.python_files if each.base and each.head)
+    return {old for old, new in edited if any(head.read(new).count(x) > change.base.read(old).count(x) for x in marks)}
 
 
 def _selecting(side: Snapshot, path: str | None) -> list[tuple[str, str]]:
