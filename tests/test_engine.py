@@ -345,6 +345,15 @@ def test_a_mutant_that_adds_tests_is_not_called_a_survivor(tmp_path):
     assert mutant_with(checked(change(tmp_path, "LEVELS = 3\n", test)), "LEVELS = 4")["status"] == "skipped"
 
 
+@pytest.mark.parametrize(("folder", "verdict"), [("vectors", "PASS"), ("samples", "BLOCK")])
+def test_a_new_test_is_not_blamed_for_a_folder_that_old_ones_miss_too(tmp_path, folder, verdict):
+    test = f"def test_{{0}}():\n    open('{tmp_path}/{{1}}/{{0}}')\n".format
+    old = test("old", "vectors")
+    repo = pull_request(tmp_path, {"test_it.py": old}, {"test_it.py": old + test("new", folder)})
+    report = checked(repo, "--only", "tests")
+    assert (report["verdict"], bool(report["unmeasured"])) == (verdict, verdict == "PASS")
+
+
 def test_an_error_that_only_the_work_tree_gives_is_no_regression(tmp_path):
     test = f"import os\ndef test_it():\n    if os.getcwd().startswith({str(tmp_path)!r}):\n        raise OSError(18)\n"
     repo = pull_request(tmp_path, shop.BASE | {"tests/test_place.py": test}, {"shop/new.py": "SIZE = 1"})

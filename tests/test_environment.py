@@ -333,6 +333,23 @@ def test_the_plugin_comes_with_its_option(tmp_path, name, text, added):
     assert ("pytest-cov" in install) == added
 
 
+@pytest.mark.parametrize(
+    ("step", "added"),
+    [
+        ("pip install pytest Flask", True),
+        ("python -m pip install 'flask~=${{ matrix.flask }}'", True),
+        ("pip install --index-url https://example.com flask", False),
+        ("true # pip install flask", False),
+        ("pip install shop ruff", False),
+    ],
+)
+def test_what_the_tests_import_may_be_named_by_a_workflow_alone(tmp_path, step, added):
+    files = {".github/workflows/ci.yml": f"- run: {step}", "tests/test_x.py": "import flask, shop", "shop.py": ""}
+    repo = pull_request(tmp_path, files, {})
+    install = recipe_for(repo, ".", read_change(repo, "main").head).attempts[0][-1]
+    assert {"flask", "shop", "ruff"}.intersection(install) == ({"flask"} if added else set())
+
+
 def test_a_workspace_root_without_a_build_system_is_not_built(tmp_path):
     root = project('[tool.uv.workspace]\nmembers = ["libs/*"]', name="all", build="")
     repo = pull_request(tmp_path, {"pyproject.toml": root, "libs/shop/pyproject.toml": project()}, {})

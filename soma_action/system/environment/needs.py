@@ -2,6 +2,7 @@
 
 import configparser
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -26,6 +27,9 @@ _ADDOPTS = re.compile(r'^addopts\s*[=:][ \t]*(\[[^\]]*|"""[^"]*|.*(?:\n[ \t]+[^#
 _PLUGINS = {"--numprocesses": "pytest-xdist"} | {
     f"--{name}": f"pytest-{name}" for name in ("asyncio", "cov", "timeout")
 }
+_PIP_INSTALL = re.compile(rb"(?m)^[^#\n]*\bpip3? install ([^#&|;\n]*)")
+_OTHER_INDEX = re.compile(rb"(?i)index[-_]url|[-_]index\b|find[-_]links|install .*-[if] ")
+_PACKAGE = re.compile(rb"""["']?([A-Za-z][\w-]*)(?:$|["'\[<>=~!])""")
 _IMPORT = re.compile(rb"""(?:^[ \t]*(?:import|from) +|(?:importorskip|find_spec|import_module)\(\s*["'])(\w+)""", re.M)
 
 
@@ -58,7 +62,7 @@ def needs_of(manifest: Manifest, manifests: Manifests, snapshot: Snapshot) -> tu
     used = _used(manifest, files, testing | Needs(files=running), plugins=not testing)
     required = testing | Needs(files=running, requirements=used.requirements) | _for_django(manifest, snapshot)
     required |= _for_options(files)
-    return required, development | Needs(extras=used.extras)
+    return required, development | Needs(extras=used.extras) | _from_workflows(manifest, snapshot)
 
 
 def _for_django(manifest: Manifest, snapshot: Snapshot) -> Needs:
@@ -76,6 +80,20 @@ def _for_options(files: Draft) -> Needs:
     texts = (files.text(files.path(name)) for name in sorted(PYTEST_SETTINGS) if files.has(name))
     options = (word for text in texts for value in _ADDOPTS.findall(text) for word in re.findall(r"--\w+", value))
     return Needs(requirements={_PLUGINS[each] for each in options if each in _PLUGINS})
+
+
+def _from_workflows(manifest: Manifest, snapshot: Snapshot) -> Needs:
+    """Find packages that the tests import, and that only a workflow's `pip install` names."""
+    workflows = (snapshot.read(path) for path in snapshot.paths if path.startswith(".github/workflows/"))
+    # A name from a private index could be a stranger's on the public one.
+    public = (text for text in workflows if not _OTHER_INDEX.search(text))
+    words = (word for text in public for line in _PIP_INSTALL.findall(text) for word in line.split())
+    names = {canonicalize_name(found[1].decode()) for word in words if (found := _PACKAGE.match(word))}
+    names -= {"pytest", canonicalize_name(manifest.name or ""), *(one.name for one in manifest.dependencies)}
+    paths = [path for path in snapshot.python_paths if path.startswith(manifest.folder)] if names else []
+    own = {part.removesuffix(".py").lower() for path in paths for part in path.split("/")}
+    imported = _imported(snapshot, (path for path in paths if snapshot.role(path) == "test")) - own
+    return Needs(requirements={name for name in names if name.replace("-", "_") in imported - sys.stdlib_module_names})
 
 
 def _named(manifest: Manifest, wanted: Callable[[str], object]) -> Needs:

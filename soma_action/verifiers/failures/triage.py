@@ -86,7 +86,7 @@ def triage(suite: Runner, change: Change) -> list[Problem]:
         # On the base too, a test may have failed only for want of the tests before it.
         if not any(problem.cause == "changed" and not problem.is_file for problem in problems):
             return _with_place_ruled_out(suite, change, problems)
-    return problems_against(suite.on_base(None))
+    return _with_place_ruled_out(suite, change, problems_against(suite.on_base(None)))
 
 
 def _with_place_ruled_out(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
@@ -138,6 +138,12 @@ def _way(failure: Failure | None, renamed: dict[str, str] | None = None) -> tupl
     return failure.kind, (renamed or {}).get(failure.path or "", failure.path), failure.function
 
 
+def _error(failure: Failure) -> tuple[str, str]:
+    """Files that are missing from one folder are missing for one reason."""
+    folder = failure.message.rpartition("/")[0] if failure.kind == "FileNotFoundError" else ""
+    return failure.kind, folder or failure.message
+
+
 class _Base:
     """A run on the base, read with the change's names."""
 
@@ -149,7 +155,7 @@ class _Base:
         self._families = _by_family(record, {})
         self._head_families = _by_family(head, renamed)
         failures = [*(result.failure for result in record.results.values()), *(f.failure for f in record.uncollectable)]
-        self._errors = {(each.kind, each.message) for each in failures if each}
+        self._errors = {_error(each) for each in failures if each}
 
     def result_of(self, test: int) -> Result | None:
         """Return None for a new test."""
@@ -181,7 +187,7 @@ class _Base:
             return "unproven"
         if before and before.outcome == "passed":
             return "broken"
-        is_outside = failure.kind not in _THE_TESTS_OWN_VERDICT and (failure.kind, failure.message) in self._errors
+        is_outside = failure.kind not in _THE_TESTS_OWN_VERDICT and _error(failure) in self._errors
         return "environment" if is_outside else "new"
 
     @cached_property
