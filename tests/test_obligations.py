@@ -46,8 +46,6 @@ EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour cha
         ("fix: mypy errors", False),
         ("Fix a few small things", False),
         ("Fix a few small things in `fee`", True),
-        ("Fix the loader to make the tests pass", False),
-        ("Fix an error in `close` during interpreter shutdown", False),
         ("Avoid IndexError on truncated input", True),
         ("Stop misusing SystemError", False),
         ("fix: avoid a DeprecationWarning", False),

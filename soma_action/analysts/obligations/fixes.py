@@ -67,8 +67,6 @@ _UNTESTABLE = caseless(
     r"|type (?:hint|annotation|check|error|alias|stub)\w*|generic types?|deprecation\w*"
     r"|warnings? .* deprecated|(?-i:DRY)|import (?:order|sort)\w*|(?:unreachable|dead|unused|duplicated?) code"
     r"|race conditions?|(?:a|data) race|races|thread[- ]safe\w*|concurren\w+"
-    r"|interpreter (?:shutdown|exit)|(?:at|during) (?:shutdown|finali[sz]ation)"
-    r"|(?:make|get) (?:the )?(?:\w+ )?(?:tests?|ci|build|checks?) (?:to )?(?:pass|green|happy)\w*"
     r"|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci|(?:\S+ )?examples?))\b"
 )
 # Nor can one show, every time, that the same answer now costs less.

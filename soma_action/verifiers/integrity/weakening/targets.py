@@ -61,12 +61,15 @@ def targets_of(job: Job, paths: list[str], record: Record, owners: dict[int, Sus
     by_point = {point: ours for point, tests in tests_by_point(record).items() if (ours := tests & owners.keys())}
     is_excluded = matcher(job.settings.exclude) if job.settings.exclude else lambda _: False
     found, head = [], job.change.head
+    folders = {each.path.rpartition("/")[0] for each in owners.values()} - {""}
     constants = {name.encode() for each in owners.values() for name in each.edit.lost if _CONSTANT.fullmatch(name)}
     imported = {point // LINES_PER_FILE for point in record.import_points} if constants else set()
     naming = {n for n in imported if any(name in head.read(paths[n]) for name in constants)}
     for number in sorted({point // LINES_PER_FILE for point in by_point} | naming):
         source = head.source(paths[number])
-        if not source.tree or is_excluded(source.path) or is_loose_script(source.path, head.paths, head.read):
+        # A maintainer's script that keeps its tests beside it is no part of the project's suite.
+        is_apart = source.path.rpartition("/")[0] in folders and is_loose_script(source.path, head.paths, head.read)
+        if not source.tree or is_excluded(source.path) or is_apart:
             continue
         units, users = units_of(source.path, source.tree), dict[str, set[int]]()
         for test, suspect in owners.items():
