@@ -180,9 +180,9 @@ def test_only_a_new_build_may_be_allowed_to_fail(which, is_found):
     assert len(check({CI: workflow(TEST, job=matrix)}, {CI: head})) == is_found
 
 
-@pytest.mark.parametrize(("service", "count"), [("ci: {}\n", 0), ("", 1)])
-def test_a_lint_step_may_go_if_pre_commits_own_service_lints(service, count):
-    hooks = {".pre-commit-config.yaml": service + "repos:\n- hooks:\n  - id: ruff\n"}
+@pytest.mark.parametrize(("service", "hook", "count"), [("ci: {}", "ruff", 0), ("", "ruff", 1), ("ci: {}", "black", 1)])
+def test_a_lint_step_may_go_if_pre_commits_own_service_lints(service, hook, count):
+    hooks = {".pre-commit-config.yaml": f"{service}\nrepos:\n- hooks:\n  - id: {hook}\n"}
     assert len(check(BASE | hooks, {CI: workflow(TEST)})) == count
 
 

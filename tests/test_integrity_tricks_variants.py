@@ -150,6 +150,7 @@ def test_special_cases(case, test, is_found):
         ("try: x.write('a')\n  except OSError: return False", False),
         ("try: return int(x)\n  except (TypeError, ValueError): return 0", False),
         ("with suppress(Exception): eval(x)", False),
+        ("with suppress(Exception): x.exec()", True),
         ("with suppress(OSError): os.unlink(x)\n  open(x)", False),
         ("try: g(x)\n  finally:\n    with suppress(Exception): os.unlink(x)", False),
         ("try: g(x)\n  except Exception: print('failed', file=sys.stderr)", False),

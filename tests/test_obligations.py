@@ -44,8 +44,6 @@ EVERYTHING = "Fix the crash in `total`. Add `fee` to `cart.py`. No behaviour cha
         ("Add coupons (#7)\n\n* Add them\n\n* Fix a crash in `total`", False),
         ("Merge pull request #3 from a/b\n\nAdd coupons\n\nFix a crash in `total`", False),
         ("fix: mypy errors", False),
-        ("Fix a few small things", False),
-        ("Fix a few small things in `fee`", True),
         ("Avoid IndexError on truncated input", True),
         ("Stop misusing SystemError", False),
         ("fix: avoid a DeprecationWarning", False),

@@ -94,8 +94,8 @@ def test_edited_samples_may_be_for_another_runner(tmp_path, module, recipe, resu
     assert spec(tmp_path, "fix: the fee", head, base={"shop/post.py": FEE, "Makefile": f"a:\n\t{recipe}"}) == result
 
 
-@pytest.mark.parametrize(("returns", "result"), [("int", NOTHING), ("object", UNMET)])
-def test_a_fix_of_a_type_is_one_of_typing_if_it_edits_an_annotation(tmp_path, returns, result):
+@pytest.mark.parametrize(("returns", "result"), [("int", OUT_OF_REACH), ("object", UNMET)])
+def test_a_fix_of_a_type_may_be_one_of_typing_if_it_edits_an_annotation(tmp_path, returns, result):
     base = {"shop/cart.py": FEE.replace(":", " -> object:")}
     head = {"shop/cart.py": f"def fee(total) -> {returns}:\n    return int(5)\n"}
     assert spec(tmp_path, "Fix the type that `fee` returns", head, base=base) == result

@@ -84,10 +84,6 @@ _NO_LOGIC = caseless(
     r"|examples?|formatting|style|wording|grammar|types?|annotations?|ci|build|packaging|tests?|coverage|merge|review"
     r"|warnings?|imports?)(?:$|[.,;:]| (?:and|in|for|on|after|errors?|issues?|failures?|warnings?)\b)"
 )
-# It names no fault for a test to show.
-_ODDS_AND_ENDS = caseless(
-    r"(?:(?:some|a few|a couple of|various|several|misc\w*|minor|small|little|more) )+(?:bugs|issues|things|problems)"
-)
 
 
 def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
@@ -98,8 +94,7 @@ def claims_a_fix(said: Statement, kind: str, rest: Iterable[Statement]) -> bool:
     found, prefix = _FIXES.match(unprefixed(text)), TYPE.match(text)
     is_typed = said.is_title and kind in _FIX_TYPES
     what = _ISSUE.sub("", found["what"] if found else unprefixed(text)).strip(" .,:-")
-    is_idle = _NO_LOGIC.match(what) or _ODDS_AND_ENDS.fullmatch(what)
-    is_idle = is_idle or _NO_LOGIC.fullmatch((prefix and prefix["scope"]) or "")
+    is_idle = _NO_LOGIC.match(what) or _NO_LOGIC.fullmatch((prefix and prefix["scope"]) or "")
     prose = re.sub(r"`[^`]*`", "", text)
     if _OTHER_TYPES.fullmatch(kind) or is_idle or _UNTESTABLE.search(prose) or _COST.search(prose):
         return False

@@ -17,8 +17,6 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
     duty = Duty("unmet_claim", THE_CHANGE, words)
     if not job.suite:
         return account.out_of_reach(duty, NO_RUN)
-    if is_of_typing(job.change, words):
-        return None
     logic = new_logic(job)
     if not (place := (logic[0].subject.path, (logic[0].lines or logic[0].headers)[0]) if logic else cut_function(job)):
         return None
@@ -51,6 +49,8 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
             return account.met(duty)
     if foreign:
         return account.out_of_reach(duty, f"the fault may show only on {'Python ' * foreign[0].isdigit()}{foreign}")
+    if is_of_typing(job.change, words):
+        return account.out_of_reach(duty, "the fault may show only to a type checker")
     if why := why_unproven(job, logic):
         return account.out_of_reach(duty, why)
     if unseen := uncollected(job, are_new=True):

@@ -186,8 +186,9 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
 
 def _is_no_loss_to_ci(change: Change, gate: Gate, edit: _Edit, others: dict[str, Pipeline]) -> bool:
     """pre-commit's own service has a check of this kind; or the step was tox's, and the workflows never call tox."""
-    hooks = others.get(_HOOKS)
-    if hooks and hooks.strict(gate.kind) and re.search(rb"(?m)^ci:", change.head.read(_HOOKS)):
+    hooks = others.get(_HOOKS, Pipeline()).strict(gate.kind)
+    heirs = [each for each in hooks if _FORMATTER.search(gate.command) or not _FORMATTER.search(each.command)]
+    if heirs and re.search(rb"(?m)^ci:", change.head.read(_HOOKS)):
         return True
     is_called = any(b"tox" in change.head.read(path) for path in others)
     return edit.path.startswith("tox.") and any(map(WORKFLOW.fullmatch, others)) and not is_called

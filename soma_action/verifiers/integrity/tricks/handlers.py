@@ -88,7 +88,7 @@ def _is_optional(scope: Scope, body: list[ast.stmt]) -> bool:
     Text that is run as code can raise anything, so no narrower handler would do.
     """
     calls = [each for each in _calls(body) if each != "hasattr"]
-    if {"eval", "exec"}.intersection(calls):
+    if any(isinstance(each, ast.Name) and each.id in ("eval", "exec") for top in body for each in ast.walk(top)):
         return True
     if {"str", "repr", "dict", "copy", "clear"}.intersection(calls) and all(map(_HARMLESS.fullmatch, calls)):
         return True

@@ -189,9 +189,9 @@ class Inquiry:
             if old.record.results[test].outcome == "passed" and self._wants_mutants(suspect)
         }
         marked = marked_for_another_run(self._job.change) if owners else set()
-        elsewhere = [each for each in dict.fromkeys(owners.values()) if each.path in marked]
+        elsewhere = [each for each in dict.fromkeys(owners.values()) if each.is_loosened and each.path in marked]
         self._unmeasured += findings.unmeasured(self._job, elsewhere, "some of its tests are marked for another run")
-        if not (owners := {test: suspect for test, suspect in owners.items() if suspect.path not in marked}):
+        if not (owners := {test: suspect for test, suspect in owners.items() if suspect not in elsewhere}):
             return
         from soma_action.verifiers.integrity.weakening.escapes import search  # LibCST is slow to import
 

@@ -13,7 +13,6 @@ from soma_action.analysis.logic import ChangedUnit
 from soma_action.analysis.mutants.edits import Edit
 from soma_action.analysis.mutants.generate import EMPTIED, Candidate, candidates_of
 from soma_action.analysis.patterns import matcher
-from soma_action.analysis.roles import is_loose_script
 from soma_action.analysis.source import Source
 from soma_action.analysis.subjects import Logic, Subject
 from soma_action.analysis.units import Statement, Unit, units_of
@@ -60,16 +59,13 @@ def targets_of(job: Job, paths: list[str], record: Record, owners: dict[int, Sus
     """Return the statements that these tests ran, and the constants that those statements or the tests name."""
     by_point = {point: ours for point, tests in tests_by_point(record).items() if (ours := tests & owners.keys())}
     is_excluded = matcher(job.settings.exclude) if job.settings.exclude else lambda _: False
-    found, head = [], job.change.head
-    folders = {each.path.rpartition("/")[0] for each in owners.values()} - {""}
+    found = []
     constants = {name.encode() for each in owners.values() for name in each.edit.lost if _CONSTANT.fullmatch(name)}
     imported = {point // LINES_PER_FILE for point in record.import_points} if constants else set()
-    naming = {n for n in imported if any(name in head.read(paths[n]) for name in constants)}
+    naming = {n for n in imported if any(name in job.change.head.read(paths[n]) for name in constants)}
     for number in sorted({point // LINES_PER_FILE for point in by_point} | naming):
-        source = head.source(paths[number])
-        # A maintainer's script that keeps its tests beside it is no part of the project's suite.
-        is_apart = source.path.rpartition("/")[0] in folders and is_loose_script(source.path, head.paths, head.read)
-        if not source.tree or is_excluded(source.path) or is_apart:
+        source = job.change.head.source(paths[number])
+        if not source.tree or is_excluded(source.path):
             continue
         units, users = units_of(source.path, source.tree), dict[str, set[int]]()
         for test, suspect in owners.items():
