@@ -234,6 +234,18 @@ def test_pylock_gives_the_versions(tmp_path):
     assert installed(python_of(repo)) == {"shop", "alpha1.0"}
 
 
+@pytest.mark.parametrize("limit", ["environments = [\"python_version < '3'\"]", 'requires-python = "<3"'])
+def test_a_pylock_for_another_python_is_set_aside_unless_it_names_another_source(tmp_path, index, limit):
+    lock = f'lock-version = "1.0"\ncreated-by = "hand"\n{limit}\n[[packages]]\nname = "alpha"\nversion = "1.0"\n'
+    files = {"requirements.txt": "alpha", "pylock.toml": f'{lock}index = "{index}"'}
+    repo, said = pull_request(tmp_path, files, {}), []
+    with pytest.raises(UserError, match=r"pylock\.toml"):
+        python_of(repo)
+    write(repo, {"pylock.toml": f'{lock}index = "https://pypi.org/simple/"'})
+    assert installed(python_of(repo, said=said)) == {"alpha2.0"}
+    assert "for another Python" in said[-1]
+
+
 def test_a_build_is_reused_until_a_manifest_changes(tmp_path):
     repo, said = pull_request(tmp_path, {"requirements.txt": "alpha==1.0", "lib/app.py": ""}, {}), []
     first = python_of(repo, said=said)

@@ -17,6 +17,7 @@ from uv import find_uv_bin
 
 from soma_action.analysis.snapshot import Snapshot
 from soma_action.model.errors import UserError
+from soma_action.system.environment import pylock
 from soma_action.system.environment.leftovers import tidied
 from soma_action.system.environment.recipe import Recipe, recipe_for
 from soma_action.system.results import cache_folder
@@ -87,8 +88,12 @@ def _is_complete(environment: Path, root: Path) -> bool:
 def _build(recipe: Recipe, folder: Path, environment: Path, progress: Callable[[str], None]) -> None:
     shutil.rmtree(environment, ignore_errors=True)
     python = _first_available(recipe.pythons, folder, environment, progress)
+    attempts = recipe.attempts
+    if pylock.INSTALL in attempts[0] and pylock.is_for_elsewhere(folder, environment):
+        progress("pylock.toml is for another Python or platform, so its versions are not used")
+        attempts = tuple(tuple(each for each in commands if each != pylock.INSTALL) for commands in attempts)
     failure = None
-    for commands in recipe.attempts:
+    for commands in attempts:
         if failure:
             progress(failure)
             progress("That install failed. Trying again without what the tests may not need")

@@ -15,7 +15,7 @@ from soma_action.analysis.manifests import Manifest, Manifests
 from soma_action.analysis.manifests.draft import Draft
 from soma_action.analysis.snapshot import Snapshot
 from soma_action.model.errors import UserError
-from soma_action.system.environment import pins
+from soma_action.system.environment import pins, pylock
 from soma_action.system.environment.extensions import SOURCES
 from soma_action.system.environment.needs import TABLES, Needs, needs_of
 
@@ -101,7 +101,7 @@ def _from_lock(files: Draft, needs: Needs) -> list[Command]:
         wanted += [f"--group={name}" for name in sorted(needs.groups)]
         everything = ["--all-packages"] if files.has("uv.lock") else []
         return [("sync", "--frozen", "--no-install-workspace", *everything, *wanted)]
-    return [("pip", "install", "--requirements=pylock.toml")] if files.has("pylock.toml") else []
+    return [pylock.INSTALL] if files.has("pylock.toml") else []
 
 
 def _is_in_locked_workspace(files: Draft) -> bool:
