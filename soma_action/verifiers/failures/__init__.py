@@ -7,8 +7,14 @@ from soma_action.model.findings import Unmeasured
 from soma_action.system.environment.extensions import untested
 from soma_action.verifiers.failures.findings import findings_of, startup_finding
 from soma_action.verifiers.failures.syntax import syntax_findings
-from soma_action.verifiers.failures.triage import blame_startup, triage
+from soma_action.verifiers.failures.triage import Cause, blame_startup, triage
 from soma_action.verifiers.job import Job
+
+_UNMEASURED: dict[Cause, str] = {
+    "environment": "a new test here fails for the same outside cause as old ones do",
+    "misplaced": "a test here fails only in the work tree, where the base cannot be run to compare",
+    "script": "pytest cannot import this file, which seems to be a script and not a test",
+}
 
 
 def prepare(job: Job) -> None:
@@ -30,12 +36,10 @@ def verify(job: Job) -> Outcome:
     broken_files = {finding.path for finding in syntax}
     problems = [problem for problem in triage(job.suite, job.change) if problem.failure.path not in broken_files]
     unmeasured = [
-        Unmeasured(check="tests", path=path, reason="a new test here fails for the same outside cause as old ones do")
-        for path in sorted({problem.path for problem in problems if problem.cause == "environment"})
+        Unmeasured(check="tests", path=path, reason=reason)
+        for cause, reason in _UNMEASURED.items()
+        for path in sorted({problem.path for problem in problems if problem.cause == cause})
     ]
-    for path in sorted({problem.path for problem in problems if problem.cause == "misplaced"}):
-        reason = "a test here fails only in the work tree, where the base cannot be run to compare"
-        unmeasured.append(Unmeasured(check="tests", path=path, reason=reason))
     if unreported := len(baseline.names) - len(baseline.results):
         reason = f"{unreported:,} of the tests never ran, because the process kept ending early"
         unmeasured.append(Unmeasured(check="tests", path=None, reason=reason, whole_function=True))

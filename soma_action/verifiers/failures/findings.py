@@ -21,6 +21,12 @@ _WORDING: dict[Cause, tuple[Level, str, str]] = {
         "{name} {fails} with this change's dependencies, on the base's code too, so they may be the cause",
         "Run it on the base with the old versions. If it passes there, adapt the code or keep the old version.",
     ),
+    "dormant": ("revise", "{name} is on the base too, where pytest does not collect it, and {fails}", _MEND),
+    "echo": (
+        "revise",
+        "{name} is new and {fails}, but shows the `{before}` that old tests raise on the base, which may be the cause",
+        "Mend that error, or run the test where the old ones pass.",
+    ),
     "slow": ("revise", "{name} {fails}", "Find what it waits for, or raise `test_timeout` if it is only slow."),
     "flaky-new": ("revise", "{name} is new and flaky: it failed, then passed on the same code", _STEADY),
     "flaky-old": ("note", "{name} is flaky: it failed, then passed on the same code", _STEADY),
@@ -28,6 +34,11 @@ _WORDING: dict[Cause, tuple[Level, str, str]] = {
         "note",
         "{name} {fails} in the work tree, and passes on the same code in a scratch folder",
         "Make it independent of where the project lies.",
+    ),
+    "script": (
+        "note",
+        "{name} is named like a test file but holds no test, in a project where pytest finds none, and {fails}",
+        "If it is a script, rename it or have pytest ignore it.",
     ),
     "old": ("note", "{name} {fails} in the same way on the base", "Mend it in a change of its own."),
 }

@@ -10,6 +10,7 @@ from soma_action.model.errors import UserError
 from soma_action.probe.names import family
 from soma_action.system.suite.records import HUNG, Failure, Record, Result
 from soma_action.system.suite.runner import Runner
+from soma_action.verifiers.failures import novelty
 
 Cause = Literal[
     "broken",
@@ -23,6 +24,9 @@ Cause = Literal[
     "old",
     "environment",
     "misplaced",
+    "dormant",
+    "echo",
+    "script",
 ]
 _OUTPUT_LINES = 15
 _MORE_TRIES = 6
@@ -72,6 +76,8 @@ def triage(suite: Runner, change: Change) -> list[Problem]:
             name, (path, line) = baseline.names[test], baseline.places[test]
             before = base.result_of(test)
             cause = base.cause(path, failure, before, suite.patience) if test in steady else base.flaky(path, before)
+            if cause == "new" and base.was_dormant(path, name):
+                cause = "dormant"
             found.append(Problem(name, path, None if line is None else line + 1, failure, cause, _failure(before)))
         for file in baseline.uncollectable:
             before = base.collection_of(file.path)
@@ -85,8 +91,45 @@ def triage(suite: Runner, change: Change) -> list[Problem]:
         problems = problems_against(suite.on_base(renamed.get(path, path) for path in paths))
         # On the base too, a test may have failed only for want of the tests before it.
         if not any(problem.cause == "changed" and not problem.is_file for problem in problems):
-            return _with_place_ruled_out(suite, change, problems)
-    return _with_place_ruled_out(suite, change, problems_against(suite.on_base(None)))
+            return _reconsidered(suite, change, problems)
+    return _reconsidered(suite, change, problems_against(suite.on_base(None)))
+
+
+def _reconsidered(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
+    problems = _with_scripts_set_apart(suite, change, _with_echoes_set_apart(change, problems))
+    return _with_place_ruled_out(suite, change, _with_dormant_tried(suite, change, problems))
+
+
+def _with_echoes_set_apart(change: Change, problems: list[Problem]) -> list[Problem]:
+    """An error that old tests raise on both sides can reach a new test as output, and fail its assertion."""
+    old = [each for each in problems if each.cause == "old" and each.failure.kind not in _THE_TESTS_OWN_VERDICT]
+    errors = {_error(each.before): each.before for each in old if each.before}.values()
+
+    def judged(problem: Problem) -> Problem:
+        error = next((each for each in errors if novelty.quotes(problem.failure, each, change)), None)
+        return replace(problem, cause="echo", before=error) if error else problem
+
+    return [judged(each) if each.cause == "new" else each for each in problems]
+
+
+def _with_scripts_set_apart(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
+    """pytest imports whatever is named like a test. That stops a suite, but breaks nothing where there is none."""
+    new = [each for each in problems if each.cause == "new" and each.is_file and each.failure.path == each.path]
+    scripts = [each for each in new if novelty.holds_no_test(change.head, each.path)]
+    if not scripts or suite.baseline.names or suite.on_base(None, collect_only=True).names:
+        return problems
+    return [replace(each, cause="script") if each in scripts else each for each in problems]
+
+
+def _with_dormant_tried(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
+    """Under its new name and settings, a test that the base did not collect can run on the base's code."""
+    if not (paths := {each.path for each in problems if each.cause == "dormant"}):
+        return problems
+    settings = novelty.pytest_settings(file.path for file in change.files)
+    passed = _passed(suite.on_base(paths, but=frozenset(paths | settings)))
+    return [
+        replace(each, cause="broken") if each.cause == "dormant" and each.name in passed else each for each in problems
+    ]
 
 
 def _with_place_ruled_out(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
@@ -95,9 +138,12 @@ def _with_place_ruled_out(suite: Runner, change: Change, problems: list[Problem]
     if not doubtful:
         return problems
     everything = frozenset(path for file in change.files for path in (file.base, file.head) if path)
-    there = suite.on_base({each.path for each in doubtful}, but=everything)
-    passed = {there.names[test] for test, result in there.results.items() if result.outcome == "passed"}
+    passed = _passed(suite.on_base({each.path for each in doubtful}, but=everything))
     return [replace(each, cause="misplaced") if each in doubtful and each.name in passed else each for each in problems]
+
+
+def _passed(record: Record) -> set[str]:
+    return {record.names[test] for test, result in record.results.items() if result.outcome == "passed"}
 
 
 def _failure(result: Result | None) -> Failure | None:
@@ -198,6 +244,11 @@ class _Base:
 
     def flaky(self, path: str, before: Result | None) -> Cause:
         return "flaky-old" if before or self._was_unreadable(path) else "flaky-new"
+
+    def was_dormant(self, path: str, name: str) -> bool:
+        """The base has this very test, in a file from which it collects none."""
+        old = self._renamed.get(path, path)
+        return old not in self._record.sizes and novelty.is_inherited(self._change, old, path, name)
 
     def _was_unreadable(self, path: str) -> bool:
         """The base has this file, but gave no word on its tests."""
