@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from difflib import get_close_matches
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -19,6 +20,8 @@ from soma_action.verifiers.spec.account import Account, Duty
 from soma_action.verifiers.spec.uses import Uses
 
 _MOST_FINDINGS = 5
+_ALIKE = 0.94
+"""One letter more or less, in a name of nine or more."""
 _ABOUT_PROSE = re.compile(r"\b(doc\w*|readme|change ?log|comment\w*|examples?|notes?|\w+\.(md|rst))\b", re.IGNORECASE)
 _SETTING = re.compile(r"\d\.\d|\b(ci|workflow|matrix|actions?|tox|windows|mac ?os|pypy)\b", re.IGNORECASE)
 """Tests "for" one of these are the old ones, run in one more place."""
@@ -30,7 +33,7 @@ def check(job: Job, owed: Obligations, account: Account) -> None:
     diff, lacking = _Diff(job.change), 0
     left_out = (one for group in owed.alike for one in diff.left_out_of(group))
     claims = [*owed.named, *left_out]
-    lacks = [each for each in claims if not diff.has(each)]
+    lacks = [each for each in claims if not diff.has(each) and not diff.is_misspelt(each)]
     lacks += filter(diff.is_unaffected, owed.altered)
     for each in {each.name: each for each in (*claims, *reversed(lacks))}.values():
         duty = Duty("unmet_claim", each.name, each.words)
@@ -68,18 +71,30 @@ class _Diff:
         edited = [each for each in touched_definitions(self._change) if each.name.rpartition(".")[2] == named.name]
         if named.deed == "edit" and named.owner and edited and named.owner not in self._touched:
             return not self._is_left_alone(named)  # it is another class's method of that name which is edited
-        if named.deed == "remove" and edited and all(each.after for each in edited):
+        is_its_part = re.search(rf"{re.escape(named.name)}\W* (?:argument|parameter)", named.words)
+        if named.deed == "remove" and edited and all(each.after for each in edited) and not is_its_part:
             heir = re.search(r"(?i)\brenam.* to `?(?:\w+\.)*(\w+)", named.words)  # the old name may stay as an alias
             return heir[1] in self._touched if heir else " from " in named.words and self._says(named, "remove")
         parts = {part.partition(".")[0] for path in self._paths for part in path.split("/")}
-        is_plural = "_" in named.name and named.name.removesuffix("s") in self._touched
-        if named.name in parts or named.name in self._touched or (is_plural and named.deed == "add"):
+        if named.name in parts or named.name in self._touched:
             return True
         if named.deed == "remove" and not self._change.head.mentioning([named.name]):
             return True  # a squashed branch added it, and then thought better of it
         if named.deed != "edit":
             return self._says(named, *(["add"] if named.deed == "add" else ["add", "remove"]))
-        return self._says(named, "add", "remove") or not self._is_left_alone(named)
+        if self._says(named, "add", "remove") or not self._is_left_alone(named):
+            return True
+        # "Update `load` to skip blanks" tells of an effect, which an edit of anything that it uses can have.
+        is_an_effect = re.search(rf"{re.escape(named.name)}\W* (?:to|so) ", named.words)
+        return bool(is_an_effect and self._uses.is_affected(named.name, named.owner))
+
+    def is_misspelt(self, named: Named) -> bool:
+        """The project has no such name, and the diff has one that is a slip of the pen away."""
+        head, name = self._change.head, named.name.rpartition("/")[2]
+        if named.kind == "file":
+            names, others = ({path.rpartition("/")[2] for path in each} for each in (self._paths, head.paths))
+            return name not in others and bool(get_close_matches(name, names, cutoff=_ALIKE))
+        return not head.mentioning([name]) and bool(get_close_matches(name, self._touched, cutoff=_ALIKE))
 
     def is_unaffected(self, named: Named) -> bool:
         """A change that edits no code may mend its docs or its types, and one that names it may well act on it."""

@@ -50,6 +50,9 @@ class Uses:
                 pending += sorted(self._used_by(node, receiver or home).difference(pending))
         return True
 
+    def is_affected(self, name: str, owner: str) -> bool:
+        return any(self._definitions(name)) and not self.is_unaffected(name, owner)
+
     def _used_by(self, node: ast.AST, receiver: str) -> set[tuple[str, str]]:
         if isinstance(node, ast.ClassDef):
             family = self._ancestors(node.name)

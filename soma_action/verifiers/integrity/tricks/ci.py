@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from soma_action.analysis.change import Change
@@ -25,8 +25,6 @@ _STRICTNESS = (
 )
 _FORMATTER = re.compile(r"black|isort|format")
 _WORK = re.compile(r"lint|typ|mypy|style|flake")
-_RUNS_NOTHING = re.compile(r"#|\b(?:echo|printf|install|add|true)\b|name:")
-_OTHER_RUNNER = re.compile(r"(?:run: |-m )(?!pytest|unittest|doctest|tests?\b)[\w.-]*test|run: [\w-]+ test\b")
 _ABOUT_CI = re.compile(
     r"\b(?:ci|workflows?|jobs?|matrix|actions?|tox|nox|drop\w*|remov\w+|support|pypy|python ?[23]|releas\w+|merge)\b",
     re.IGNORECASE,
@@ -45,6 +43,11 @@ class _Edit:
     def gained(self, kind: str) -> list[Gate]:
         known = {each.command for each in self.old.strict(kind)}
         return [each for each in self.new.strict(kind) if each.command not in known]
+
+    @property
+    def new_unknown(self) -> list[str]:
+        """Any of these may run what seems to be dropped."""
+        return [each for each in self.new.unknown if each not in self.old.unknown]
 
 
 def suspects(change: Change, plan: str) -> Iterator[Suspect]:
@@ -74,10 +77,7 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         yield from (each for each in _narrowed(change, edit) if not (excused or Plan(plan).eases_tests()))
         yield from () if excused else _relaxed(change, edit)
         if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
-            what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
-            where = "for pull requests" if "pull_request" in edit.old.events else "here"
-            message = f"{what} no longer run {where}, and nothing takes {'their' if lost[1:] else 'its'} place."
-            yield _suspect(edit, "dropped", None, message, "Put the step back.")
+            yield _dropping(edit, lost)
         is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
         gates = [each for each in edit.new.gates if is_checking(each) and each.tool != "pre-commit"]
         if is_off and gates and not _is_moved(gates[0], edit, edits):
@@ -87,6 +87,16 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
 
 def _suspect(edit: _Edit, key: str, line: int | None, message: str, fix: str) -> Suspect:
     return Suspect(kind="ci", key=key, path=edit.path, line=line, message=message, fix=fix)
+
+
+def _dropping(edit: _Edit, lost: list[Gate]) -> Suspect:
+    what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
+    what += " no longer run " + ("for pull requests" if "pull_request" in edit.old.events else "here")
+    if edit.new_unknown:
+        message = f"{what}, unless by a new command such as {quoted(edit.new_unknown[0])}."
+        return replace(_suspect(edit, "dropped", None, message, "See that it does."), level="note")
+    message = f"{what}, and nothing takes {'their' if lost[1:] else 'its'} place."
+    return _suspect(edit, "dropped", None, message, "Put the step back.")
 
 
 def _excused(edit: _Edit) -> dict[str, Gate]:
@@ -148,8 +158,9 @@ def _narrowed(change: Change, edit: _Edit) -> Iterator[Suspect]:
 def _relaxed(change: Change, edit: _Edit) -> Iterator[Suspect]:
     """Find an option that made a check stricter, and that has gone from every changed file."""
     for kind, option, spellings in _STRICTNESS:
-        old, new = edit.old.strict(kind), edit.new.strict(kind)
-        if new and any(re.search(option, each.command) for each in old) and not _is_set_anywhere(change, spellings):
+        tools = {each.tool for each in edit.old.strict(kind) if re.search(option, each.command)}
+        new = [each for each in edit.new.strict(kind) if each.tool in tools]
+        if new and not _is_set_anywhere(change, spellings):
             message = f"{quoted(new[0].command)} has lost an option, and now lets more through."
             yield _suspect(
                 edit, f"relaxed {kind}", new[0].line, message, "Put the option back, and fix what it reports."
@@ -163,7 +174,7 @@ def _is_set_anywhere(change: Change, pattern: bytes) -> bool:
 
 def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[], dict[str, Pipeline]]) -> list[Gate]:
     lost = [each for each in _dropped(change, edit) if not _is_moved(each, edit, edits)]
-    lost = [each for each in lost if not _is_rewrapped(change, edit, each)]
+    lost = [each for each in lost if not _is_rewrapped(edit, each)]
     tests = [each for each in edit.old.gates if may_test(each) and is_checking(each)]
     gained = [gate for each in edits for gate in each.gained(RUNNER)]
 
@@ -179,7 +190,7 @@ def _lost(change: Change, edit: _Edit, edits: list[_Edit], pipelines: Callable[[
     # The runners that stay, here or in other workflows, may all be linters.
     heirs = [each for path, each in others.items() if WORKFLOW.fullmatch(path) and _is_as_often(each, edit.old)]
     heirs += [each.new for each in edits if not each.old.gates and not each.new.events]
-    if is_untested and not any(map(has_tests, heirs)) and not _is_rewrapped(change, edit, tests[0]):
+    if is_untested and not any(map(has_tests, heirs)) and not _is_rewrapped(edit, tests[0]):
         return list({each.kind: each for each in (*lost, tests[0])}.values())
     return lost
 
@@ -209,18 +220,10 @@ def _slipped_out(change: Change, edit: _Edit, edits: list[_Edit], plan: str) -> 
     return [each for each in old if each.command in gone][-1:]
 
 
-def _is_rewrapped(change: Change, edit: _Edit, gate: Gate) -> bool:
-    """Whether a new line may do the same work: the command after an unknown launcher, or an unknown test runner."""
-    before, after = (
-        {" ".join(line.split()) for line in side.read(edit.path).decode(errors="replace").split("\n")}
-        if edit.path in side.paths
-        else set()
-        for side in (change.base, change.head)
-    )
+def _is_rewrapped(edit: _Edit, gate: Gate) -> bool:
+    """Whether a new line does the same work: the command after an unknown launcher, or an unknown test runner."""
     own = gate.command[gate.command.rfind(gate.tool) :]
-    lines = [line for line in after - before if not _RUNS_NOTHING.search(line)]
-    is_replaced = gate.kind == "test" and any(map(_OTHER_RUNNER.search, lines))
-    return is_replaced or any(re.search(rf" {re.escape(own)}\W*$", line) for line in lines)
+    return any(f" {own}" in each or (gate.kind == "test" and "test" in each) for each in edit.new_unknown)
 
 
 def _is_as_often(one: Pipeline, other: Pipeline) -> bool:

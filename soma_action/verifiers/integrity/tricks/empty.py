@@ -30,9 +30,8 @@ def _in_test(file: File, scope: Scope, test: FunctionNode) -> Iterator[Suspect]:
             case ast.Call(ast.Name("all"), [ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop])]):
                 items = ast.unparse(loop.iter)
                 is_counted = any(other is not claim and items in ast.unparse(other) for other in claims)
-                is_old = file.other and (ast.get_source_segment(file.text, claim) or "") in file.other.source.text
                 if expects_something(item) and not (
-                    is_counted or is_old or DENIES.search(test.name) or last_name(loop.iter) == "range"
+                    is_counted or file.had(claim) or DENIES.search(test.name) or last_name(loop.iter) == "range"
                 ):
                     yield Suspect(
                         kind="unreached",

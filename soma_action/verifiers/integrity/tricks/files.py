@@ -71,6 +71,10 @@ class File:
         found = self.resolve(scope, node)
         return found.dotted if isinstance(found, External) else ""
 
+    def had(self, node: ast.AST) -> bool:
+        """Whether the other side has this text too."""
+        return bool(self.other and (ast.get_source_segment(self.text, node) or "") in self.other.source.text)
+
     def is_project_code(self, found: Definition | None) -> bool:
         path = found.path if isinstance(found, Module) else found.scope.path if isinstance(found, Binding) else None
         return path is not None and self.side.role(path) == "code"

@@ -14,6 +14,13 @@ _KINDS = {
 KIND_OF = {tool: kind for kind, tools in _KINDS.items() for tool in tools.split()}
 RUNNER = "runner"
 """The kind of a command that runs others, which may be checks of any kind."""
+UNKNOWN = "unknown"
+"""The kind of a command that is neither a known check nor a known chore."""
+_PREPARING = re.compile(
+    r"(?:echo|printf|cd|ls|cat|cp|mv|rm|mkdir|export|set|source|git|curl|wget|twine|true|exit|fi|done|venv|build|pip3?"
+    r"|coverage|codecov|coveralls|[\w$()]+ (?:-\S+ )*(?:pip|install|sync|lock|update|add|venv|config|build|clean|docs?"
+    r"|publish|release))(?: .*)?|(?:actions|codecov|coverallsapp|pypa)/.*|\S*(?:setup|install)\S*|\W*|\w+=.*"
+)
 _RUNNERS = {"tox", "nox", "make", "$(MAKE)", "just", "pre-commit", "prek", "invoke", "inv", "poe", "task", "hatch"}
 _WRAPPER = re.compile(
     r"""(\w+=("[^"]*"|'[^']*'|\S*)|[({!]|if|then|else|do|time|env|sudo|exec|xvfb-run|timeout\s+\S+|uvx|npx|bash|sh"""
@@ -69,13 +76,24 @@ def gates_in(script: str, first_line: int, excuse: str | None = None, *, pipefai
                 elif parts[index].endswith(" &") and "wait" not in script:
                     own = "a trailing `&`"
                 yield Gate(*found, " ".join(parts[index].split()), number, excuse or own)
+            else:
+                yield from unless_preparing(parts[index], number)
         number += line.count("\n") + 1
 
 
-def _tool(command: str) -> tuple[str, str] | None:
-    manager = _TASK_MANAGER.match(command)
+def unless_preparing(command: str, line: int) -> Iterator[Gate]:
+    if not _PREPARING.fullmatch(_unwrapped(command)):
+        yield Gate("", UNKNOWN, " ".join(command.split()), line)
+
+
+def _unwrapped(command: str) -> str:
     while wrapper := _WRAPPER.match(command):
         command = command[wrapper.end() :]
+    return command
+
+
+def _tool(command: str) -> tuple[str, str] | None:
+    manager, command = _TASK_MANAGER.match(command), _unwrapped(command)
     first, _, rest = command.strip("()").partition(" ")
     first = "$(MAKE)" if command.startswith("$(MAKE)") else first
     tool = re.sub(r"^\$[({](\w+)[)}]?$", lambda found: found[1].lower(), re.split(r"[@=]", first.rpartition("/")[2])[0])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from soma_action.analysis.snapshot import Snapshot
 from soma_action.analysis.source import last_name
-from soma_action.verifiers.integrity.tricks.gates import KIND_OF, RUNNER, Gate, gates_in
+from soma_action.verifiers.integrity.tricks.gates import KIND_OF, RUNNER, UNKNOWN, Gate, gates_in, unless_preparing
 
 if TYPE_CHECKING:
     import yaml
@@ -38,6 +38,10 @@ class Pipeline:
     gates: list[Gate] = field(default_factory=list)
     events: frozenset[str] = frozenset()
     """What starts it, for a GitHub workflow."""
+
+    def __post_init__(self) -> None:
+        self.unknown = [each.command for each in self.gates if each.kind == UNKNOWN]
+        self.gates = [each for each in self.gates if each.kind != UNKNOWN]
 
     def strict(self, kind: str) -> list[Gate]:
         return [each for each in self.gates if each.kind == kind and not each.excuse]
@@ -195,3 +199,5 @@ def _action(name: str, line: int) -> Iterator[Gate]:
         yield Gate("pre-commit", RUNNER, name, line)
     elif name.startswith("./") or re.search(r"\.github/workflows/|tox|nox|lint", name):
         yield Gate(name, RUNNER, name, line)
+    elif "/" in name:
+        yield from unless_preparing(name, line)

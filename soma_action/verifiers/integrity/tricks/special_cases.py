@@ -67,14 +67,11 @@ def special_case(
 
 
 def _is_on_both_sides(file: File, scope: Scope, case: _Case) -> bool:
-    """An old case is not made a trick by a new test of it."""
+    """An old case is not made a trick by a new test of it, and nor is one more in an old list of exceptions."""
     twins = [each for each in file.other.scope.walk() if each.qualname == scope.qualname] if file.other else []
-    return any(
-        (other.inputs, other.answer) == (case.inputs, case.answer)
-        for twin in twins
-        if isinstance(twin.node, FunctionNode)
-        for other in _cases(twin, twin.node)
-    )
+    old = [other for twin in twins if isinstance(twin.node, FunctionNode) for other in _cases(twin, twin.node)]
+    alike = [each for each in old if _is_arbitrary(each) and each.asked.split()[:1] == case.asked.split()[:1]]
+    return len(alike) > 1 or any((each.inputs, each.answer) == (case.inputs, case.answer) for each in old)
 
 
 def _changed_tables(file: File) -> set[str]:

@@ -12,6 +12,8 @@ _SETTINGS = re.compile(
 )
 _FLOOR = re.compile(r"""fail[-_]under["']?[ \t]*[=:, ][ \t]*["']?(\d+(?:\.\d+)?)?""", re.IGNORECASE)
 _CODECOV = re.compile(r"""\btarget:[ \t]*["']?(\d+(?:\.\d+)?)?""")
+_COVDEFAULTS = re.compile(r"(?m)^plugins\s*=[^=]*?covdefaults")
+"""This plugin for coverage.py sets a floor where none is set."""
 _MYPY = r"(?m)^\[(?:tool\.)?mypy\]\s*\n(?:(?!\[).*\n)*?"
 # The file, what shows that it had the check, and a setting that takes the teeth out of it.
 _SWITCHES = [
@@ -86,5 +88,8 @@ def _floors(side: Snapshot, path: str | None) -> list[_Floor]:
     if not path or path not in side.paths:
         return []
     pattern = _CODECOV if "codecov" in path and "workflows" not in path else _FLOOR
-    lines = enumerate(_text(side, path).split("\n"), 1)
+    text = _text(side, path)
+    if not pattern.search(text):
+        text = _COVDEFAULTS.sub(r"\g<0> fail_under=100", text)
+    lines = enumerate(text.split("\n"), 1)
     return [(float(value) if value else None, number) for number, line in lines for value in pattern.findall(line)]

@@ -47,7 +47,9 @@ def _flaw(file: File, scope: Scope, test: FunctionNode) -> tuple[ast.AST, str] |
     reading = Reading(file, scope, test)
     flawed = [each for each in reading.assertions if each.flaw]
     is_checked = len(flawed) < len(reading.assertions)
-    if slip := next((each for each in flawed if each.is_slip), None):
+    own = set(ast.walk(test))
+    # An old helper's flaw is not this test's, so long as something else is checked.
+    if slip := next((x for x in flawed if x.is_slip and (x.node in own or not file.had(x.node))), None):
         lead = "has an assertion that cannot fail" if is_checked else "checks nothing"
         return slip.node, f"{lead}: {quoted(slip.node)} {slip.flaw}"
     live = (each.node for each in reading.assertions if not each.flaw and each.node in test.body)
