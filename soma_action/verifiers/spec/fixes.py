@@ -9,7 +9,7 @@ from soma_action.probe.names import family
 from soma_action.verifiers.crossing import is_test_side, new_tests_on_old_code
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
-from soma_action.verifiers.spec.substance import cut_function, is_of_typing, new_logic
+from soma_action.verifiers.spec.substance import cut_function, new_logic
 from soma_action.verifiers.spec.unproven import is_here, uncollected, why_unproven
 
 
@@ -49,9 +49,7 @@ def check(job: Job, words: str, platforms: Sequence[str], account: Account) -> N
             return account.met(duty)
     if foreign:
         return account.out_of_reach(duty, f"the fault may show only on {'Python ' * foreign[0].isdigit()}{foreign}")
-    if is_of_typing(job.change, words):
-        return account.out_of_reach(duty, "the fault may show only to a type checker")
-    if why := why_unproven(job, logic):
+    if why := why_unproven(job, words, logic):
         return account.out_of_reach(duty, why)
     if unseen := uncollected(job, are_new=True):
         but = f"No test fails without this fix, and pytest does not collect `{unseen}`"

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 from soma_action.analysis.conditions import Target
 from soma_action.analysis.declarations import touched_definitions
@@ -11,17 +12,26 @@ from soma_action.probe.names import family
 from soma_action.verifiers.crossing import edits_equality, is_test_side
 from soma_action.verifiers.integrity.tricks.pipelines import CI_FILE
 from soma_action.verifiers.job import Job
+from soma_action.verifiers.spec.substance import is_of_typing
 
 _FOR_A_PYTHON = re.compile(r"(?<![a-z])py(?:thon)?_?3[._]?(\d\d)(?!\d)")
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) (\w+)")
+_COMPATIBILITY = re.compile(r"(?i)\b(?:in)?compat|\bnightly\b")
 _ASKS_WHERE = re.compile(r"\s*(?:el)?if .*\b(?:version_info|sys\.platform|os\.name)\b")
 
 
-def why_unproven(job: Job, logic: list[Logic]) -> str | None:
+def why_unproven(job: Job, words: str, logic: list[Logic]) -> str | None:
     assert job.suite
+    if is_of_typing(job.change, words):
+        return "the fault may show only to a type checker"
+    if _is_of_other_releases(job, words):
+        return "the fault may show only with other releases of what the project uses"
     if obstacle := next(filter(None, (job.reach.obstacle(each.subject) for each in logic)), None):
         return obstacle
-    if data := uncollected(job, are_new=False) or _for_another_runner(job, logic):
+    if data := uncollected(job, are_new=False) or _for_another_runner(job):
         return f"{data} may test it by other means than pytest"
+    if logic and not any(job.reach.touched(each.subject) for each in logic) and not uncollected(job, are_new=True):
+        return f"pytest never loads {logic[0].subject.path}, which may be tested by other means"
     if logic and all(map(_probes_a_package, logic)):
         return "the fault may show only where other packages are installed"
     lines = ((subject, line) for subject in job.suite.subjects for each in subject.logic for line in each.lines)
@@ -72,16 +82,24 @@ def uncollected(job: Job, *, are_new: bool) -> str | None:
     return next((path for path in tests if path not in collected), None)
 
 
-def _for_another_runner(job: Job, logic: list[Logic]) -> str | None:
-    """Return edited test data that a CI or task file names, or any if pytest never loads the fixed code."""
+def _for_another_runner(job: Job) -> str | None:
+    """Return an edited Gherkin file, or edited test data that a CI or task file names."""
     head = job.change.head
-    paths = (each.head for each in job.change.files if each.head and not each.head.endswith(".py"))
-    data = [path for path in paths if "/" in path and path[0] != "." and not is_prose(head, path)]
-    data = [path for path in data if head.role(path) == "test" or not job.reach.baseline.names]
-    if data and any(job.reach.touched(each.subject) for each in logic):
-        tasks = b"".join(map(head.read, filter(CI_FILE.fullmatch, head.paths)))
-        data = [path for path in data if path.encode(errors="replace") in tasks]
-    return next(iter(data), None)
+    paths = [each.head for each in job.change.files if each.head and not each.head.endswith(".py")]
+    data = [path for path in paths if head.role(path) == "test" and not is_prose(head, path)]
+    tasks = b"".join(map(head.read, filter(CI_FILE.fullmatch, head.paths))) if data else b""
+    named = (path for path in data if path.encode(errors="replace") in tasks)
+    return next(named, None) or next((path for path in paths if path.endswith(".feature")), None)
+
+
+def _is_of_other_releases(job: Job, words: str) -> bool:
+    """It speaks of compatibility, or of the release of a package that the edited code imports."""
+    assert job.suite
+    own = {job.change.head.module_name(each.path).partition(".")[0] for each in job.suite.subjects}
+    imported = {name for each in job.suite.subjects for name in _IMPORT.findall(each.source.text)}
+    names = "|".join(sorted(imported - own - sys.stdlib_module_names)) or "(?!)"
+    release = rf"\b(?:(?:latest|new|old|recent)\w* \W?(?:{names})\b|(?:{names})\W* (?:versions?\b|[<>=v ]*\d))"
+    return bool(_COMPATIBILITY.search(words) or re.search(release, words, re.IGNORECASE))
 
 
 def _probes_a_package(logic: Logic) -> bool:
