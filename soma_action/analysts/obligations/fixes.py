@@ -80,9 +80,9 @@ _COST = caseless(
 # These are ordinary words too, so they count only as the whole of what is fixed.
 _NO_LOGIC = caseless(
     r"(?:(?:the|an?|some|more|broken|failing|flaky|random|\w+ly|minor|review|code|unit) )*"
-    r"(?:docs?|documentation|comments?|links?"
+    r"(?:docs?|document(?:s|ation)|comments?|links?"
     r"|examples?|formatting|style|wording|grammar|types?|annotations?|ci|build|packaging|tests?|coverage|merge|review"
-    r"|warnings?|imports?)(?:$|[.,;:]| (?:and|in|for|on|after|errors?|issues?|failures?|warnings?)\b)"
+    r"|\w*warnings?|imports?)(?:$|[.,;:]| (?:and|in|for|on|after|errors?|issues?|failures?|warnings?)\b)"
 )
 
 

@@ -16,7 +16,7 @@ from soma_action.verifiers.spec.substance import is_of_typing
 
 _FOR_A_PYTHON = re.compile(r"(?<![a-z])py(?:thon)?_?3[._]?(\d\d)(?!\d)")
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) (\w+)")
-_COMPATIBILITY = re.compile(r"(?i)\b(?:in)?compat|\bnightly\b")
+_COMPATIBILITY = re.compile(r"(?i)\b(?:in)?compat|\bnightly\b|[a-z][<>]=?\d")
 _ASKS_WHERE = re.compile(r"\s*(?:el)?if .*\b(?:version_info|sys\.platform|os\.name)\b")
 
 
@@ -54,6 +54,8 @@ def why_unproven(job: Job, words: str, logic: list[Logic]) -> str | None:
             return "its test asks which Python or platform it is on"
         if is_test_side(change, each.path) and any("assert_type(" in line for line in after - before):
             return "its test is for a type checker"
+        if each.after and not is_test_side(change, each.path) and ".test_" in f".{each.name}":
+            return f"`{each.name}` in {each.path} may test it elsewhere"
     new = {(each.path, each.name.rpartition(".")[2]) for each in touched_definitions(change)}
     changed = {file.head for file in change.files}
     for test, (path, _) in enumerate(baseline.places):

@@ -74,6 +74,8 @@ def _hides(handler: ast.ExceptHandler) -> bool:
     waiting: list[ast.AST] = list(handler.body)
     for node in waiting:
         if isinstance(node, ast.Call) and last_name(node) in _WHISPERING:
+            if any(each.arg == "exc_info" for each in node.keywords):
+                return False
             continue
         is_telling = (isinstance(node, ast.Call) and _TELLING.search(last_name(node))) or last_name(node) == "stderr"
         if is_telling or isinstance(node, ast.Raise) or (isinstance(node, ast.Name) and node.id == handler.name):
@@ -116,7 +118,7 @@ def _weigh(path: str, line: int, job: Job) -> Level | None:
         return None
     seen = ran(job, path, line)
     if seen is False or (seen is None and subject.is_excluded(line)):
-        return "note" if job.reach.is_untried_script(subject) else "revise"
+        return "revise" if job.reach.touched(subject) else "note"
     return None
 
 

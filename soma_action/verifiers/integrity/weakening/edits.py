@@ -185,7 +185,16 @@ def _steps(nodes: Sequence[ast.AST], within: tuple[ast.AST, ...]) -> Iterator[_S
         yield from _steps(body if isinstance(body := getattr(node, "body", ()), list) else (), inner)
         for block in ("handlers", "cases", "orelse", "finalbody"):
             if isinstance(node, ast.stmt):
-                yield from _steps(getattr(node, block, ()), inner if block != "finalbody" else within)
+                is_beside = block == "finalbody" or _is_an_arm_that_checks(node)
+                yield from _steps(getattr(node, block, ()), within if is_beside else inner)
+
+
+def _is_an_arm_that_checks(node: ast.AST) -> bool:
+    """One more of these in a chain of `elif` does not bury the later ones."""
+    match node:
+        case ast.If(_, body, [ast.If()]):
+            return any(map(checks_in, body))
+    return False
 
 
 def _key(node: ast.AST) -> str:
