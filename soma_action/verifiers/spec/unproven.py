@@ -38,6 +38,10 @@ def why_unproven(job: Job, words: str, logic: list[Logic]) -> str | None:
     if any(job.reach.exemption(*each) == "elsewhere" for each in lines):
         return "part of the change is for another platform or Python version"
     change, baseline = job.change, job.reach.baseline
+    points = {each.subject.point(line) for each in logic for line in (each.entry, *each.lines) if line}
+    for test, result in baseline.results.items():
+        if result.outcome in ("skipped", "failed") and points.intersection(result.points):
+            return f"`{baseline.names[test]}`, which runs it, does not pass here"
     for file in change.files:
         named = _FOR_A_PYTHON.search(file.path) if is_test_side(change, file.path) else None
         if named and not is_here(f"3.{named[1]}+", baseline.target):
