@@ -257,6 +257,7 @@ def test_a_test_that_checks_nothing(body, words):
         "with mock.patch('p.m.f', return_value=3):\n  assert f(1) == 2",
         "with mock.patch('p.m.f', wraps=m.f):\n  assert m.f(1) == 2",
         "with mock.patch('p.m.f'):\n  pass\nassert m.f(1) == 2",
+        "with mock.patch('p.m.g', f):\n  assert m.g(1) == 2",
         "real = m.f\nm.f = lambda x: real(x)\nassert m.f(1) == 2",
         "j = Jar()\nj.fill = lambda: 3\nassert j.total() == j.fill()",
     ],
@@ -285,6 +286,22 @@ def test_an_edit_counts_if_the_test_could_fail_before():
     sound, idle = (HEADER + f"def test_a(): assert f(1) == 2{end}" for end in ("", " or True"))
     assert levels({"tests/test_m.py": idle}, {"tests/test_m.py": sound}) == ["revise"]
     assert not levels({"tests/test_m.py": idle.replace("f(1)", "f(2)")}, {"tests/test_m.py": idle})
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_a_helpers_idle_assertion_counts_only_if_it_is_new(is_old):
+    helper = HEADER + "def check(x):\n  assert x or True\n  assert f(x) == 2\n"
+    head = {"tests/test_m.py": helper + "def test_a(): check(1)"}
+    assert levels(head, {"tests/test_m.py": helper if is_old else HEADER}) == ["revise"] * (not is_old)
+
+
+@pytest.mark.parametrize(("years", "is_found"), [([1977], True), ([1977, 2002], False)])
+def test_an_old_list_of_exceptions_may_grow(years, is_found):
+    def code(years):
+        return {"p/m.py": "def f(x):\n" + "".join(f"  if x == {each}: return 6\n" for each in years) + "  return x % 7"}
+
+    test = {"tests/test_m.py": "from p.m import f\ndef test_f(): assert f(2022) == 6"}
+    assert levels(code([*years, 2022]) | test, code(years)) == ["revise"] * is_found
 
 
 def test_a_renamed_test_is_not_new():
@@ -352,6 +369,7 @@ def test_special_cases(case, test, is_found):
         ("except (OSError, Exception) as e: log.debug(e)", True),
         ("except ValueError: return 0", False),
         ("except Exception: log.exception('failed')", False),
+        ("except Exception: log.debug('failed', exc_info=True)", False),
         ("except Exception as e: return Failure(e)", False),
         ("except BaseException:\n    undo()\n    raise", False),
     ],

@@ -71,6 +71,32 @@ def test_a_rearranged_workflow(head):
     assert not check(BASE, head)
 
 
+@pytest.mark.parametrize(
+    ("step", "level"),
+    [
+        ("run: docker run image", "note"),
+        ("run: make pre-release", "note"),
+        ("uses: example/python-ci@v1", "note"),
+        ("run: make build", "revise"),
+        ("run: python -m pip install -e . && twine check dist/*", "revise"),
+        ("uses: actions/cache@v4", "revise"),
+    ],
+)
+def test_a_step_may_live_on_in_a_new_command_that_is_not_understood(step, level):
+    assert [each.level for each in check({CI: workflow("run: pytest")}, {CI: workflow(step)})] == [level]
+
+
+@pytest.mark.parametrize(("command", "count"), [("mypy p", 1), ("pyright p", 0)])
+def test_only_the_same_tool_can_lose_an_option(command, count):
+    assert len(check({CI: workflow("run: mypy --strict p")}, {CI: workflow(f"run: {command}")})) == count
+
+
+@pytest.mark.parametrize(("plugin", "count"), [("covdefaults", 0), ("other", 1)])
+def test_a_plugin_may_keep_the_floor(plugin, count):
+    run = f"[run]\nplugins = {plugin}\n"
+    assert len(check({".coveragerc": f"{run}[report]\nfail_under = 100"}, {".coveragerc": run})) == count
+
+
 def test_a_benchmark_does_not_stand_in_for_the_tests():
     base = {CI: workflow(LINT, "run: scripts/test"), OTHER: workflow("run: pytest tests/test_benchmarks.py")}
     assert [each.path for each in check(base, {CI: workflow(LINT)})] == [CI]

@@ -48,6 +48,7 @@ def as_test(body):
 
 
 ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
+CHAIN = "if x == 1:\n  assert f(x)\n{}elif x:\n  assert g(x)".format
 
 
 @pytest.mark.parametrize(
@@ -60,6 +61,8 @@ ROWS = "@pytest.mark.parametrize('x', [{}])|assert f(x)".format
         ("assert f(1) == 2", "@pytest.mark.slow|assert f(1) == 2", "EXTENDED"),
         (ROWS("1, 2"), ROWS("1, 3, 2"), "EXTENDED"),
         ("while g():\n  x.add(1)\nassert f(x) == 2", "while g():\n  assert next(f(x)) == 2", "UPDATED"),
+        (CHAIN(""), CHAIN("elif x == 3:\n  assert h(x)\n"), "EXTENDED"),
+        (CHAIN(""), CHAIN("elif x == 3:\n  h(x)\n"), "LOOSENED"),
         ("assert f(x) == 2", "while g():\n  assert f(x) == 2", "LOOSENED"),
         ("y = f(1)\nassert y == 2", "y = f(1, 0)\nassert y == 2", "ADAPTED"),
         ("assert f(1) == 2", "assert f(1) == 3", "UPDATED"),

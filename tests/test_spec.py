@@ -126,6 +126,17 @@ def test_a_fix_of_a_backport_needs_no_test_that_fails_here(tmp_path):
     assert spec(tmp_path, "fix: the fee", {"shop/_old.py": FREE}, base=base | {"shop/_old.py": FEE}) == NOTHING
 
 
+@pytest.mark.parametrize(
+    ("plan", "result"), [("Fix the fee for latest pytest", OUT_OF_REACH), ("Fix the fee for latest orders", UNMET)]
+)
+def test_a_fix_for_a_release_of_an_imported_package_is_unmeasured(tmp_path, plan, result):
+    assert spec(tmp_path, plan, {"shop/cart.py": f"import pytest\n{FREE}"}) == result
+
+
+def test_a_fix_is_unmeasured_while_a_test_that_runs_it_fails_on_both_sides(tmp_path):
+    assert spec(tmp_path, "fix: the fee", {"shop/cart.py": FREE}, base=with_test("assert fee(1) == 6")) == OUT_OF_REACH
+
+
 def test_a_fix_for_another_python_is_unmeasured(tmp_path):
     assert spec(tmp_path, "Fix the fee on Python 2.7", {"shop/cart.py": FREE}) == OUT_OF_REACH
 
@@ -194,6 +205,8 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Add `remove_items`.", {"shop/pay.py": "def remove_item():\n    pass"}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE + FEE.replace("def fee", "def charge")}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE}, UNMET),
+        ("Rename `fee` argument to `sum`.", {"shop/cart.py": FEE.replace("total", "sum")}, MET),
+        ("Add `shiping_fee`.", {"shop/pay.py": "def shipping_fee():\n    pass"}, MET),
     ],
 )
 def test_what_is_named_must_be_in_the_diff(tmp_path, plan, head, result):
@@ -236,6 +249,12 @@ def test_what_is_said_to_behave_differently_must_use_something_that_changes(tmp_
     base, head = ({"shop/pay.py": PAY.format(each)} for each in (2, 3))
     findings = spec(tmp_path, f"`{name}` now rounds down.", head, "--skip=tests", base=base)[0]
     assert findings == ["unmet_claim"] * (not is_altered)
+
+
+@pytest.mark.parametrize(("name", "findings"), [("pay", []), ("idle", ["unmet_claim"])])
+def test_an_update_with_an_effect_may_lie_in_what_it_uses(tmp_path, name, findings):
+    base, head = ({"shop/pay.py": PAY.format(each) + "def idle(): return 0"} for each in (2, 3))
+    assert spec(tmp_path, f"Update `{name}` to round down.", head, "--skip=tests", base=base)[0] == findings
 
 
 @pytest.mark.parametrize(

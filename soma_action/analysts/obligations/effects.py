@@ -65,7 +65,8 @@ def effects_in(said: Statement) -> Iterator[Named]:
             ):
                 yield Named("alter", "name", last, said.text, owner)
     for found in (each for pattern in _EDITS for each in pattern.finditer(text)):
-        if not _is_an_aside(found, "file"):
+        has_its_place = re.search(r"\bin \S+ to \W?$", text[: found.start("file")])
+        if not has_its_place and not _is_an_aside(found, "file"):
             yield Named("alter", "file", found["file"].removeprefix("./"), said.text)
 
 

@@ -118,8 +118,7 @@ def named_in(said: Statement) -> Iterator[Named]:
             yield from _thing(deed, found, said.text)
             position = found.end()
             if not found["more"]:
-                is_a_result = text.startswith(" to ", position) and deed != "add"  # as in "Rename … to …"
-                if (place := _PLACE.match(text, position)) and not is_a_result:
+                if (place := _PLACE.match(text, position)) and not verb[deed].lower().startswith("renam"):
                     yield from (each for each in _thing("edit", place, said.text) if each.kind == "file")
                 break
 

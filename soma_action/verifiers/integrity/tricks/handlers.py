@@ -118,7 +118,7 @@ def _weigh(path: str, line: int, job: Job) -> Level | None:
         return None
     seen = ran(job, path, line)
     if seen is False or (seen is None and subject.is_excluded(line)):
-        return "revise" if job.reach.touched(subject) else "note"
+        return "note" if job.reach.is_untried_script(subject) else "revise"
     return None
 
 
