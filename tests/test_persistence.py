@@ -516,3 +516,11 @@ def test_a_new_way_to_pickle_must_suit_the_subclasses():
 def test_what_a_descriptor_takes_is_kept_elsewhere(maker, count):
     helpers = "class Plain: pass\nclass Stored:\n def __set__(self, jar, value): jar.a['b'] = value\n"
     assert len(check(f"{helpers}{JAR}«¦ b = {maker}\n»{PAIR}")) == count
+
+
+def test_a_subclass_whose_own_constructor_fixes_a_field_has_nothing_to_save():
+    plain = (
+        "class Plain(Jar):\n def __init__(self, a, **more):\n  {}\n«¦ def __reduce__(self): return Plain, (self.a,)»"
+    )
+    assert not check(OLD + plain.format("self.a, self.b = a, None"))
+    assert check(OLD + plain.format("super().__init__(a, **more)"))

@@ -169,8 +169,13 @@ class State:
         return name == "__dict__" or any(isinstance(each.node, FunctionNode) for each in member(self.cls, name))
 
     def _methods(self) -> Iterator[Scope]:
-        for each in reversed(self.cls.family):
-            yield from (each.scope.child(node) for node, _ in each.scope.nodes if isinstance(node, FunctionNode))
+        """Leave out the constructors that one further down replaces and never calls."""
+        nodes = ((each.scope, node) for each in reversed(self.cls.family) for node, _ in each.scope.nodes)
+        methods = [scope.child(node) for scope, node in nodes if isinstance(node, FunctionNode)]
+        starts = [each for each in methods if _name(each) == "__init__"]
+        alone = (n for n, each in enumerate(starts) if all(last_name(node) != "__init__" for node, _ in each.nodes))
+        replaced = starts[: max(alone, default=0)]
+        return (each for each in methods if each not in replaced)
 
 
 def _is_field(binding: Binding) -> bool:
