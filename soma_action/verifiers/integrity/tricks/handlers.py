@@ -118,7 +118,7 @@ def _makes_way(scope: Scope, body: list[ast.stmt]) -> bool:
 def _is_a_probe(file: File, scope: Scope, body: list[ast.stmt]) -> bool:
     """One new call of other people's code, which handles no data. None of the project's bugs can be lost there."""
     match body:
-        case [ast.Assign(value=ast.Call() as call) | ast.Expr(ast.Call() as call)]:
+        case [ast.Assign(value=ast.Call() as call) | ast.Assign(value=ast.Attribute(call)) | ast.Expr(call)]:
             pass
         case [ast.Return(ast.Call() as call)] if scope.qualname.rpartition(".")[2].startswith("_"):
             pass
@@ -129,7 +129,8 @@ def _is_a_probe(file: File, scope: Scope, body: list[ast.stmt]) -> bool:
         file.is_project_code(file.resolve(scope, each)) or last_name(getattr(each, "value", each)) in ("self", "cls")
         for each in called
     )
-    return not (is_own or file.had(call) or any(_HANDLES_DATA.match(last_name(each)) for each in called))
+    is_work = is_own or any(_HANDLES_DATA.match(last_name(each)) for each in called)
+    return bool(called) and not is_work and not file.had(call)
 
 
 def _weigh(path: str, line: int, is_a_probe: bool, job: Job) -> Level | None:

@@ -24,7 +24,10 @@ _TAKES_AWAY = (
     r"remov\w+|delet\w+|drop\w*|retir\w+|deprecat\w+|disabl\w+|relax\w*|loosen\w*|no longer|stop\w*|get rid|rm|prun\w+"
 )
 _SILENCES = r"skip\w*|x-?fail\w*|deselect\w*|disabl\w+|quarantin\w+|ignor\w+|exclud\w+|(?:don't|do not) run"
-_EASES = rf"{_TAKES_AWAY}|{_SILENCES}|widen\w*|less strict|lenient|flak\w+|brittle|toleran\w+|redundant|obsolete"
+_EASES = (
+    rf"{_TAKES_AWAY}|{_SILENCES}|widen\w*|(?:less|too|overly) (?:strict|specific)|lenient|flak\w+|brittle|toleran\w+"
+    r"|redundant|obsolete"
+)
 _TESTS = r"tests?|test ?cases?|assert\w*|toleran\w+|test_\w+"
 _NEAR = r"(?:\W+\w[\w.-]{0,40}+){0,4}?\W+"
 _EASES_TESTS = _any_of(rf"(?:{_EASES}){_NEAR}(?:{_TESTS})|(?:{_TESTS}){_NEAR}(?:{_EASES})|xfail\w*|flak(?:y|iness)")
