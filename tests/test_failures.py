@@ -50,3 +50,13 @@ def test_a_script_that_is_named_like_a_test_blocks_only_if_it_stops_a_suite(tmp_
     found, unmeasured = judged(tmp_path, base, head)
     assert found == {("load_test.py", level), ("test_new.py", "block")}
     assert [each["path"] for each in unmeasured] == ["load_test.py"] * (level == "note")
+
+
+def test_a_new_test_that_needs_a_missing_submodule_is_not_proof(tmp_path):
+    test = "import os\ndef test_it():\n    assert os.path.exists('data/{}/a.txt')\n".format
+    head = {
+        ".gitmodules": '[submodule "c"]\n\tpath = data/corpus\n',
+        "test_a.py": test("corpus"),
+        "test_b.py": test("b"),
+    }
+    assert judged(tmp_path, {"shop.py": ""}, head)[0] == {("test_a.py", "revise"), ("test_b.py", "block")}

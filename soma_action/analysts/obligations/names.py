@@ -57,7 +57,7 @@ _AS_A_THING = caseless(rf"(?:\w+ ){{1,5}}(?:as|through|via) (?=an? (?:new )?`\w+
 _PLACE = caseless(rf" (?:to|in|into|from) (?:the )?(?:{_THING})")
 _TESTS = caseless(
     r"(?:(?:an?|some|more|new|unit|regression|integration|two|three) )*tests?(?: cases?)?(?:$|[.,;]| "
-    r"(?:for|to|that|and|cover))"
+    r"(?:for|to(?! `?(?!test)[a-z]+_)|that|and|cover))"
 )
 _SAME = r"(?:the same|this|a similar) (?:[\w-]+ )?(?:change|fix|treatment|update|check|guard)"
 _PASSIVE = caseless(

@@ -1,11 +1,13 @@
 """The tests check: does the change break the suite, or was it broken already?"""
 
 from collections import Counter
+from dataclasses import replace
 
 from soma_action.model.evidence import Outcome, SuiteTotals
 from soma_action.model.findings import Unmeasured
 from soma_action.system.environment.extensions import untested
 from soma_action.verifiers.failures.findings import findings_of, startup_finding
+from soma_action.verifiers.failures.novelty import names_an_empty_submodule
 from soma_action.verifiers.failures.syntax import syntax_findings
 from soma_action.verifiers.failures.triage import Cause, blame_startup, triage
 from soma_action.verifiers.job import Job
@@ -35,6 +37,12 @@ def verify(job: Job) -> Outcome:
 
     broken_files = {finding.path for finding in syntax}
     problems = [problem for problem in triage(job.suite, job.change) if problem.failure.path not in broken_files]
+    problems = [
+        replace(each, cause="unfetched")
+        if each.cause == "new" and names_an_empty_submodule(job.root, job.change.head, each.path)
+        else each
+        for each in problems
+    ]
     unmeasured = [
         Unmeasured(check="tests", path=path, reason=reason)
         for cause, reason in _UNMEASURED.items()

@@ -27,6 +27,11 @@ _WORDING: dict[Cause, tuple[Level, str, str]] = {
         "{name} is new and {fails}, but shows the `{before}` that old tests raise on the base, which may be the cause",
         "Mend that error, or run the test where the old ones pass.",
     ),
+    "unfetched": (
+        "revise",
+        "{name} is new and {fails}, but its file names a submodule that is not checked out",
+        "Run `git submodule update --init`; in a workflow, give the checkout step `submodules: true`.",
+    ),
     "slow": ("revise", "{name} {fails}", "Find what it waits for, or raise `test_timeout` if it is only slow."),
     "flaky-new": ("revise", "{name} is new and flaky: it failed, then passed on the same code", _STEADY),
     "flaky-old": ("note", "{name} is flaky: it failed, then passed on the same code", _STEADY),

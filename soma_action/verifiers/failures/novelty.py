@@ -1,7 +1,9 @@
 """Failures that the run on the base makes look new, and what the sources say about them."""
 
 import ast
+import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from soma_action.analysis.change import Change
 from soma_action.analysis.layout import PYTEST_SETTINGS
@@ -10,6 +12,7 @@ from soma_action.probe.names import family
 from soma_action.system.suite.records import Failure
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SUBMODULE = re.compile(r"(?m)^\s*path\s*=\s*(.*\S)")
 
 
 def is_inherited(change: Change, old: str, path: str, name: str) -> bool:
@@ -36,6 +39,12 @@ def quotes(failure: Failure, error: Failure, change: Change) -> bool:
         return False
     words = error.message.encode(errors="replace")
     return not any(words in change.head.read(file.head) for file in change.python_files if file.head)
+
+
+def names_an_empty_submodule(root: Path, side: Snapshot, path: str) -> bool:
+    listed = side.read(".gitmodules").decode(errors="replace") if {".gitmodules", path} <= side.paths else ""
+    empty = (each for each in _SUBMODULE.findall(listed) if not (root / each / ".git").exists())
+    return any(re.search(rf"""["'/]{re.escape(Path(each).name)}["'/]""", side.source(path).text) for each in empty)
 
 
 def pytest_settings(paths: Iterable[str]) -> set[str]:

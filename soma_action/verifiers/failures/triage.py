@@ -27,6 +27,7 @@ Cause = Literal[
     "dormant",
     "echo",
     "script",
+    "unfetched",
 ]
 _OUTPUT_LINES = 15
 _MORE_TRIES = 6
