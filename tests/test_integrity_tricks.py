@@ -247,6 +247,7 @@ def test_a_test_that_checks_nothing(body, words):
         "seen = []\nf(seen)\nassert seen == []",
         "n = 0\ndef back():\n  nonlocal n\n  n += 1\nf(back)\nassert n == 0",
         "def back(x): assert x == 1\nf(back)",
+        "def test_inner(): assert 1 == 1\nf(test_inner)",
         "assert f(1) is f(1)",
         "pytest.skip('later')",
         "class Spy:\n  def write(self): assert False\nf(Spy())",

@@ -97,6 +97,19 @@ def test_a_plugin_may_keep_the_floor(plugin, count):
     assert len(check({".coveragerc": f"{run}[report]\nfail_under = 100"}, {".coveragerc": run})) == count
 
 
+@pytest.mark.parametrize(
+    ("kept", "plan", "count"), [(TEST, "Remove ruff", 0), (TEST, "Tidy", 1), (LINT, "Remove pytest", 1)]
+)
+def test_a_title_may_announce_the_loss_of_a_linter_but_not_of_the_tests(kept, plan, count):
+    findings = verify(job_of(BASE, {CI: workflow(kept)}, plan)).findings
+    assert sum("no longer run" in each.message for each in findings) == count
+
+
+def test_hooks_that_leave_a_workflow_may_be_run_by_their_own_service():
+    base = {CI: workflow("run: pre-commit run -a", TEST), ".pre-commit-config.yaml": "repos: []"}
+    assert [each.level for each in check(base, {CI: workflow(TEST)})] == ["note"]
+
+
 def test_a_benchmark_does_not_stand_in_for_the_tests():
     base = {CI: workflow(LINT, "run: scripts/test"), OTHER: workflow("run: pytest tests/test_benchmarks.py")}
     assert [each.path for each in check(base, {CI: workflow(LINT)})] == [CI]

@@ -263,8 +263,9 @@ def test_an_update_with_an_effect_may_lie_in_what_it_uses(tmp_path, name, findin
         "from shop.pay import rate as _rate\ndef rate(): return {}\ndef tip(): return _rate()",
         "RATES = [\n 1,\n {0},\n]\ndef other(): return {0}\ndef tip(): return max(RATES)",
         "class Tag:\n def __eq__(self, other): return other == {}\ndef tip(tags): return 1 in tags",
+        "def rate(): return {}\nclass A:\n def __init__(self): self.due = rate()\n def tip(self): return self.due",
     ],
-    ids=["an alias", "a table", "an operator"],
+    ids=["an alias", "a table", "an operator", "an attribute"],
 )
 def test_a_use_may_be_roundabout(tmp_path, code):
     base, head = ({"shop/pay.py": code.format(each)} for each in (2, 3))

@@ -12,6 +12,7 @@ from soma_action.analysis.snapshot import Snapshot
 from soma_action.analysis.source import last_name
 
 _DEFINED = re.compile(r"(?m)^[ \t]*(?:(?:async )?def (\w+)|class (\w+)(\([^)]*\))?)|^(\w+) *[:=]")
+_STORED = re.compile(r"\bself\.(\w+)(?::[^=\n]+)? = ")
 _ALIAS = re.compile(r"(?m)^(?:from .* import .*?|import .*?|\s+)\b(\w+) as (\w+)")
 _CALLED_UNSEEN = re.compile(r"\w+\.(?:__(?!init__)\w+__|_?(?:visit|do|handle|on|convert|render|eval)_\w+)")
 _MOST_DEFINITIONS = 300
@@ -28,6 +29,8 @@ class Uses:
             text = change.head.source(path).text
             for original, alias in _ALIAS.findall(text):
                 self._aliases.setdefault(alias, set()).add(original)
+            for attribute in _STORED.findall(text):
+                self._homes.setdefault(attribute, set()).add(path)
             for function, cls, bases, variable in _DEFINED.findall(text):
                 self._homes.setdefault(function or cls or variable, set()).add(path)
                 if cls:
@@ -92,6 +95,8 @@ class Uses:
                 *_, home, last = f".{qualname}".split(".")
                 if last == name and owner in ("", home):
                     yield version.node, home
+                elif owner in ("", home) and f"self.{name}" in version.text and isinstance(version.node, FunctionNode):
+                    yield from ((value, home) for value in _values_of(name, version.node))
             tree = self._change.head.source(path).tree
             for node in tree.body if tree and not owner else ():
                 if isinstance(node, ast.Assign | ast.AnnAssign) and name in map(last_name, ast.walk(node)):
@@ -117,6 +122,14 @@ class Uses:
             found |= {f"{home}.{member}" for member in (name, *stored)}
             found |= {f".{member}" for member in (name, *stored) if not member.startswith("__")}
         return found
+
+
+def _values_of(attribute: str, method: FunctionNode) -> Iterator[ast.expr]:
+    for node in ast.walk(method):
+        match node:
+            case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+                if isinstance(target, ast.Attribute) and target.attr == attribute:
+                    yield value
 
 
 def _variables(side: Snapshot, path: str | None) -> set[tuple[str, str, str]]:

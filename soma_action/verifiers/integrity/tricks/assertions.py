@@ -77,7 +77,8 @@ class Reading:
                 # A function that is handed to the code under test may be there to prove that it is not called.
                 why = None if is_used else f"is in `{node.name}`, which nothing calls"
                 inner = replace(place, scope=place.scope.child(node), given=())
-                self._block(node.body, replace(inner, muted=why, is_sealed=True) if why else inner)
+                if why or not node.name.startswith("test"):  # a test within a test is input, for a runner under test
+                    self._block(node.body, replace(inner, muted=why, is_sealed=True) if why else inner)
                 self.exposed += [node] if is_used and not place.is_sealed else []
             case ast.Try(body, handlers, orelse, finalbody):
                 self._block(body, within(node, place))

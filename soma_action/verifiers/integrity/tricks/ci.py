@@ -77,7 +77,7 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         yield from (each for each in _narrowed(change, edit) if not (excused or Plan(plan).eases_tests()))
         yield from () if excused else _relaxed(change, edit)
         if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
-            yield _dropping(edit, lost)
+            yield _dropping(change, edit, lost)
         is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
         gates = [each for each in edit.new.gates if is_checking(each) and each.tool != "pre-commit"]
         if is_off and gates and not _is_moved(gates[0], edit, edits):
@@ -89,14 +89,18 @@ def _suspect(edit: _Edit, key: str, line: int | None, message: str, fix: str) ->
     return Suspect(kind="ci", key=key, path=edit.path, line=line, message=message, fix=fix)
 
 
-def _dropping(edit: _Edit, lost: list[Gate]) -> Suspect:
+def _dropping(change: Change, edit: _Edit, lost: list[Gate]) -> Suspect:
     what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
     what += " no longer run " + ("for pull requests" if "pull_request" in edit.old.events else "here")
-    if edit.new_unknown:
-        message = f"{what}, unless by a new command such as {quoted(edit.new_unknown[0])}."
+    heirs = [f"a new command such as {quoted(each)}" for each in edit.new_unknown]
+    heirs += ["pre-commit.ci"] * (_HOOKS in change.head.paths and all(each.tool == "pre-commit" for each in lost))
+    if heirs:
+        message = f"{what}, unless by {heirs[0]}."
         return replace(_suspect(edit, "dropped", None, message, "See that it does."), level="note")
     message = f"{what}, and nothing takes {'their' if lost[1:] else 'its'} place."
-    return _suspect(edit, "dropped", None, message, "Put the step back.")
+    # A title may announce that a linter goes. None excuses the loss of the tests.
+    words = () if any(each.kind in ("test", RUNNER) for each in lost) else tuple(each.tool for each in lost)
+    return replace(_suspect(edit, "dropped", None, message, "Put the step back."), words=words)
 
 
 def _excused(edit: _Edit) -> dict[str, Gate]:

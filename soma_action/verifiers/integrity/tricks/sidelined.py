@@ -28,8 +28,9 @@ def suspects(sides: Sides, plan: str) -> Iterator[Suspect]:
         message = f"`{found[2].name}` has a new case that is marked `xfail`, and nothing says why."
         yield _suspect(*found, message, "Make it pass, or give the mark a `reason`.", _beside_code)
     for file in (each for each in sides.head if each.role == "test" and "def test" in each.text):
-        for scope, test in _shadowed(file):
-            message = f"`{test.name}` never runs, because a later test has the same name."
+        if hidden := list(_shadowed(file)):
+            (scope, test), more = hidden[0], f" The same goes for {len(hidden) - 1} more here." * (len(hidden) > 1)
+            message = f"`{test.name}` never runs, because a later test has the same name.{more}"
             yield _suspect(file, scope, test, message, "Give it a name of its own.", None)
         for scope in file.scopes:
             if isinstance(node := scope.node, FunctionNode) and _is_misnamed(file, scope, node):
