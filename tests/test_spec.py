@@ -54,7 +54,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
             {"shop/cart.py": FREE, "tests/check.py": f"{TEST}    assert not fee(50)\n"},
             OUT_OF_REACH,
         ),
-        ({}, {"shop/cart.py": f"RATES = {list(range(20))}\n{FEE}"}, NOTHING),
+        ({}, {"shop/cart.py": f"RATES = {list(range(20))}\n{FEE}"}, OUT_OF_REACH),
         (
             {},
             {"shop/cart.py": "from typing import cast\n" + FEE.replace(":", ":\n    total = cast(int, total)")},

@@ -30,6 +30,13 @@ def is_of_typing(change: Change, words: str) -> bool:
     return bool(_ABOUT_TYPES.search(words)) and _edits_annotations(change)
 
 
+def is_a_long_table(node: ast.AST) -> bool:
+    match getattr(node, "value", None):
+        case ast.Dict(rows) | ast.List(rows) | ast.Set(rows) | ast.Tuple(rows):
+            return len(rows) >= _LONG_TABLE
+    return False
+
+
 def cut_function(job: Job) -> tuple[str, int] | None:
     """Return the place of a function that has only lost statements, which leaves no changed one to find."""
     for each in touched_definitions(job.change):
@@ -48,10 +55,8 @@ def _does_something_new(job: Job, logic: Logic) -> bool:
 
 
 def _is_declaration(node: ast.AST) -> bool:
-    """It is for readers, packaging or a type checker; or it is a long table, whose row a test could only repeat."""
+    """It is for readers, packaging or a type checker."""
     match getattr(node, "value", None):
-        case ast.Dict(rows) | ast.List(rows) | ast.Set(rows) | ast.Tuple(rows) if len(rows) >= _LONG_TABLE:
-            return True
         case ast.Subscript(generic) if last_name(generic) in _GENERICS:
             return True
     match node:
