@@ -131,6 +131,16 @@ SHAPES = {
         },
         "shop beta1.0",
     ),
+    "an extra that Hatch installs": (
+        {
+            **SHOP,
+            "pyproject.toml": project(
+                'optional-dependencies = {fast = ["beta"], web = ["gamma"]}\n'
+                '[tool.hatch.envs.default]\nfeatures = ["fast"]'
+            ),
+        },
+        "shop beta1.0",
+    ),
     "setup.py and tox.ini": (
         {
             "shop/__init__.py": "",

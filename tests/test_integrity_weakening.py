@@ -195,7 +195,8 @@ def test_one_shared_word_does_not_announce_a_departure(plan, expected):
         ("Document the LOGIN_DISABLED setting", "", "or config LOGIN_DISABLED", False),
         ("Drop the branch for bare aliases in get_name", "", "if args", True),
         ("Drop the cache in get_name", "upper", "lower", False),
-        ("Drop the cache", "", "if args", False),
+        ("Drop the unused cache", "", "if args", False),
+        ("Merge pull request #1 from a/b\n\nDrop the cache", "", "if args", True),
     ],
 )
 def test_a_plan_may_describe_the_edit_and_not_the_test(plan, added, removed, expected):

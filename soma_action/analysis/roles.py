@@ -27,7 +27,7 @@ def role_of(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> R
     *folders, name = path.split("/")
     in_package = False
     for depth, folder in enumerate(folders, 1):
-        if folder.lower() in ("tests", "testdata", "test_data"):
+        if folder.lower() in ("tests", "testsuite", "unittests", "testdata", "test_data"):
             return "test"
         if not in_package and (role := _OUTSIDE_PACKAGES.get(folder.lower())):
             return role

@@ -21,7 +21,7 @@ MENDS = caseless(
 )
 _HARM = (
     r"(?:drop|los|swallow|ignor|mangl|corrupt|truncat|overwrit|mutat|strip|discard|duplicat|clobber|break|crash|fail"
-    r"|reject|mis(?:pars|read|report|count|handl|interpret)|doubl|leak|chok|skip)"
+    r"|reject|mis(?:pars|read|report|count|handl|interpret)|doubl(?=ing|e[- ]\w+ing)|leak|chok|skip)"
 )
 # A title that is about harm which has been done, or about getting something right.
 _ENDS_HARM = caseless(
@@ -55,7 +55,9 @@ _RELEASE = caseless(
 )
 _NEW_SYNTAX = caseless(r"\bt-?strings?\b|\bpep ?(?:649|749|750|758)\b")
 _ISSUE = caseless(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
-_FEATURE = caseless(r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? |\(")
+_FEATURE = caseless(
+    r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? |(?-i:Added|Removed) |\(|and "
+)
 _FAULT = caseless(r"bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail|rais")
 _SYMPTOM = caseless(rf"{_FAULT.pattern}|only|break|broke|n[o']t\b|warning|hang|remov|need|requir|support|compat")
 _TICKED_FIX = caseless(r"\W*(?:bug ?)?fix(?:es)?\s*(?:$|[(:.\N{EM DASH}-])")
@@ -64,7 +66,7 @@ _WITH_TESTS = caseless(r",? (?:and|with|plus) (?:add\w* )?(?:\w+ ){0,2}tests?\b.
 _UNTESTABLE = caseless(
     r"\b(?:typos?|spelling|docstrings?|readme|changelog|lint\w*|ruff|flake8|pylint|pep ?8"
     r"|pre-commit|typing|mypy|pyright"
-    r"|type (?:hint|annotation|check|error|alias|stub)\w*|generic types?|deprecation\w*"
+    r"|type ?(?:hint|annotation|check|alias|stub)\w*|type errors?|generic types?|deprecat(?:ion\w*|ed (?:us|call)\w+)"
     r"|warnings? .* deprecated|(?-i:DRY)|import (?:order|sort)\w*|(?:unreachable|dead|unused|duplicated?) code"
     r"|race conditions?|(?:a|data) race|races|thread[- ]safe\w*|concurren\w+"
     r"|merge conflicts?|(?:in|for) (?:the )?(?:docs|tests|ci|(?:\S+ )?examples?))\b"

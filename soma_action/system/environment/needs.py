@@ -62,7 +62,16 @@ def needs_of(manifest: Manifest, manifests: Manifests, snapshot: Snapshot) -> tu
     used = _used(manifest, files, testing | Needs(files=running), plugins=not testing)
     required = testing | Needs(files=running, requirements=used.requirements) | _for_django(manifest, snapshot)
     required |= _for_options(files)
-    return required, development | Needs(extras=used.extras) | _from_workflows(manifest, snapshot)
+    extras = used.extras | _hatch_features(files, manifest)
+    return required, development | Needs(extras=extras) | _from_workflows(manifest, snapshot)
+
+
+def _hatch_features(files: Draft, manifest: Manifest) -> set[str]:
+    """Return the extras that Hatch installs where it runs the tests."""
+    environments = files.toml(files.path("pyproject.toml")).table("tool", "hatch", "envs")
+    names = [name for name in environments if _TESTING.fullmatch(name)]
+    features = (environments.table(name).strings("features") for name in (*names, "default"))
+    return set(next(filter(None, features), ())).intersection(manifest.extras)
 
 
 def _for_django(manifest: Manifest, snapshot: Snapshot) -> Needs:

@@ -64,6 +64,8 @@ class _Diff:
             pattern = re.sub(r"ya?ml\$", "ya?ml$", pattern)
             paths = [path for path in self._paths if re.search(pattern, path, re.IGNORECASE)]
             is_unlisted = re.search(rf"{re.escape(named.name)}`? from (?!the (?:repo|package|project))", named.words)
+            if named.deed == "remove" and any(x.endswith(named.name) for x in self._paths - self._change.head.paths):
+                return True
             if named.deed == "remove" and paths and not is_unlisted and named.name.lower() not in _KNOWN_AS:
                 return not self._change.head.paths.issuperset(paths)
             # "Add `x.py` to the ignore list" is about a file, too, and not a change of it.

@@ -8,6 +8,7 @@ from soma_action.model.analysts import THE_CHANGE
 from soma_action.probe.names import family
 from soma_action.system.suite.records import Failure, Record
 from soma_action.verifiers.crossing import RERUNS, is_test_side, old_tests_on_new_code
+from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.suspects import suspects_of
 from soma_action.verifiers.job import Job
 from soma_action.verifiers.spec.account import NO_RUN, NO_START, Account, Duty
@@ -81,7 +82,12 @@ def _loses_lines(job: Job, base: str, head: str | None) -> bool:
 
 
 def _shows_behaviour(job: Job, failure: Failure, *, is_implied: bool) -> bool:
-    """A test that reaches for a private name, or for any name that a mere refactoring has moved, shows none."""
+    """A test that reaches for a private name, or for any name that a mere refactoring has moved, shows none.
+
+    Nor does a warning that the plan announces.
+    """
+    if failure.kind.endswith("Warning") and Plan(job.plan).foretells(failure.kind):
+        return False
     is_in_test = not failure.path or is_test_side(job.change, failure.path)
     if failure.kind in _INTERFACE_ERRORS and is_in_test:
         return not is_implied and not _PRIVATE_NAME.search(failure.message)

@@ -116,8 +116,10 @@ def _makes_way(scope: Scope, body: list[ast.stmt]) -> bool:
 
 
 def _is_a_probe(file: File, scope: Scope, body: list[ast.stmt]) -> bool:
-    """One new call of other people's code, which handles no data. None of the project's bugs can be lost there."""
+    """It tries what the machine offers, at import or in one call. It is new, and runs none of the project's code."""
     match body:
+        case _ if not scope.parent:
+            call: ast.expr | ast.Module = ast.Module(body)
         case [ast.Assign(value=ast.Call() as call) | ast.Assign(value=ast.Attribute(call)) | ast.Expr(call)]:
             pass
         case [ast.Return(ast.Call() as call)] if scope.qualname.rpartition(".")[2].startswith("_"):
@@ -130,7 +132,7 @@ def _is_a_probe(file: File, scope: Scope, body: list[ast.stmt]) -> bool:
         for each in called
     )
     is_work = is_own or any(_HANDLES_DATA.match(last_name(each)) for each in called)
-    return bool(called) and not is_work and not file.had(call)
+    return bool(called) and not is_work and not file.had(body[0])
 
 
 def _weigh(path: str, line: int, is_a_probe: bool, job: Job) -> Level | None:

@@ -16,7 +16,9 @@ def _any_of(words: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{words})\b", re.IGNORECASE)
 
 
-_NO_CLAIM = re.compile(r"(?s:<!--.*?-->)|^\s*[-*] \[ \].*|https?://\S+|^[\w-]+-by: .*", re.MULTILINE)
+_NO_CLAIM = re.compile(
+    r"(?s:<!--.*?-->)|^\s*[-*] \[ \].*|https?://\S+|^[\w-]+-by: .*|\AMerge pull request #.*", re.MULTILINE
+)
 _REVERT = re.compile(
     r"\A\W*revert|^Revert \"|\bThis reverts |\brevert\w* (?:#\d|commit |[\da-f]{7})", re.IGNORECASE | re.MULTILINE
 )
@@ -54,6 +56,7 @@ _WITHDRAWS = re.compile(
     r"(?:\S+: )?(?:drop|remove)\w* (?!.*\b(?:unused|dead|python|py\d))(?:\S+ ){0,4}(?:support|features?|deprecated)\b",
     re.IGNORECASE,
 )
+_CUTS = re.compile(r"(?i)(?:\S+: )?(?:drop|remove)\w* (?!.*\b(?:unused|dead|redundant|duplicat\w+|needless|unne\w+)\b)")
 _TIGHTENS = re.compile(r"(?i)(?:\S+: )?(?:check|validate|reject|raise|guard|forbid|disallow|refuse|enforce)s? ")
 _LETS_THROUGH = _any_of(
     rf"{_TAKES_AWAY}|(?<!not )allow\w*|accept\w*|support\w*|permit\w*|instead|only|don't"
@@ -127,7 +130,10 @@ class Plan:
         """It takes away a name that the failing edit removes, whatever the test is called.
 
         `code` names the changed functions that the test runs, which say enough only of an edit that brings nothing in.
+        So does a title that removes something which was in use.
         """
+        if _CUTS.match(self._text) and not cause.added:
+            return True
         cut = set(filter(_LIKE_CODE.search, cause.removed.union(() if cause.added else code)))
         said = [each for each in self._sentences if _REMOVED.search(each)]
         said += re.findall(r"\binstead of (\S+)", self._text)
