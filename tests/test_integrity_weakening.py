@@ -265,8 +265,15 @@ def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
 
 @pytest.mark.parametrize(
     ("instead", "expected"),
-    [("", ["revise"]), ("def test_bare():\n    assert '5' == timing.clock(5)[2:]\n", [])],
-    ids=["got out of the way", "replaced"],
+    [
+        ("", ["revise"]),
+        ("def test_bare():\n    assert '5' == timing.clock(5)[2:]\n", []),
+        (
+            "@pytest.mark.skipif('sys.version_info < (4,)')\ndef test_bare():\n    assert timing.clock(5)[2:]\n",
+            ["note"],
+        ),
+    ],
+    ids=["got out of the way", "replaced", "maybe replaced elsewhere"],
 )
 def test_a_deleted_test_is_replaced_if_a_new_one_needs_the_edit(judge, instead, expected):
     outcome = judge(BROKEN | {TESTS: SUITE.replace(CLOCK, instead)}, plan="Fix the clock")

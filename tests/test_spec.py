@@ -146,6 +146,14 @@ def test_a_failing_test_refutes_no_change(tmp_path):
     assert spec(tmp_path, "No behaviour change.", head, only="spec,tests")[0] == ["regression"]
 
 
+@pytest.mark.parametrize(("news", "findings"), [("It warns of floats.", []), ("", ["regression"])])
+def test_a_warning_that_the_plan_announces_does_not_refute_no_change(tmp_path, news, findings):
+    base = {"pytest.ini": "[pytest]\nfilterwarnings = error"} | with_test("assert fee(1.5) == 5")
+    code = "import warnings\n" + FEE.replace(":", ":\n    if total == 1.5: warnings.warn('float')")
+    head = {"shop/cart.py": code} | with_test("assert fee(2) == 5")
+    assert spec(tmp_path, f"No behaviour change. {news}", head, base=base)[0] == findings
+
+
 def test_a_test_that_fails_only_once_does_not_refute_no_change(tmp_path):
     mark = f"__import__('pathlib').Path({str(tmp_path / 'mark')!r})"
     base = with_test(f"seen = {mark}.exists(); {mark}.touch(); assert seen")

@@ -56,7 +56,8 @@ _RELEASE = caseless(
 _NEW_SYNTAX = caseless(r"\bt-?strings?\b|\bpep ?(?:649|749|750|758)\b")
 _ISSUE = caseless(r"\(?(?:issue |bug )?(?:[\w./-]*#|gh-|https?://\S+?)\d+\)?[.,:]?")
 _FEATURE = caseless(
-    r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? |(?-i:Added|Removed) |\(|and "
+    r"(?:add|implement|introduce|make|improve|allow|support|create|use|remove|deprecate)s? "
+    r"|(?-i:Added|Removed) |\(|and "
 )
 _FAULT = caseless(r"bug|crash|error|exception|regression|incorrect|wrong|off[- ]by|fail|rais")
 _SYMPTOM = caseless(rf"{_FAULT.pattern}|only|break|broke|n[o']t\b|warning|hang|remov|need|requir|support|compat")
