@@ -60,3 +60,11 @@ def test_a_new_test_that_needs_a_missing_submodule_is_not_proof(tmp_path):
         "test_b.py": test("b"),
     }
     assert judged(tmp_path, {"shop.py": ""}, head)[0] == {("test_a.py", "revise"), ("test_b.py", "block")}
+
+
+def test_files_that_clash_on_the_base_too_are_not_the_changes_fault(tmp_path):
+    test = "def test_it(): pass"
+    base = {"a/tests/__init__.py": "", "a/tests/test_a.py": test, "b/tests/__init__.py": "", "b/tests/test_b.py": test}
+    found, unmeasured = judged(tmp_path, base, {"b/tests/test_new.py": test})
+    assert found == {("b/tests/test_b.py", "note")}
+    assert [each["path"] for each in unmeasured] == ["b/tests/test_new.py"]

@@ -31,6 +31,7 @@ Cause = Literal[
 ]
 _OUTPUT_LINES = 15
 _MORE_TRIES = 6
+_TEST_PACKAGE = re.compile(r"No module named 'tests?\.")
 _OF_THE_PLACE = {"OSError", "PermissionError"}
 _THE_TESTS_OWN_VERDICT = {"AssertionError", "Failed", "DocTestFailure", "MultipleDoctestFailures"}
 
@@ -91,9 +92,16 @@ def triage(suite: Runner, change: Change) -> list[Problem]:
     if not needs_order:
         problems = problems_against(suite.on_base(renamed.get(path, path) for path in paths))
         # On the base too, a test may have failed only for want of the tests before it.
-        if not any(problem.cause == "changed" and not problem.is_file for problem in problems):
+        is_settled = not any(problem.cause == "changed" and not problem.is_file for problem in problems)
+        if is_settled and not _clashes_on_base(suite, problems):
             return _reconsidered(suite, change, problems)
     return _reconsidered(suite, change, problems_against(suite.on_base(None)))
+
+
+def _clashes_on_base(suite: Runner, problems: list[Problem]) -> bool:
+    """A file can be collected alone and not among the rest, as when two folders each have a package `tests`."""
+    is_blamed = any(each.is_file and each.cause in ("broken", "new") for each in problems)
+    return is_blamed and bool(suite.on_base(None, collect_only=True).uncollectable)
 
 
 def _reconsidered(suite: Runner, change: Change, problems: list[Problem]) -> list[Problem]:
@@ -186,9 +194,10 @@ def _way(failure: Failure | None, renamed: dict[str, str] | None = None) -> tupl
 
 
 def _error(failure: Failure) -> tuple[str, str]:
-    """Files that are missing from one folder are missing for one reason."""
+    """Files that are missing from one folder are missing for one reason. So are the modules of a package of tests."""
     folder = failure.message.rpartition("/")[0] if failure.kind == "FileNotFoundError" else ""
-    return failure.kind, folder or failure.message
+    package = _TEST_PACKAGE.match(failure.message)
+    return failure.kind, folder or (package[0] if package else failure.message)
 
 
 class _Base:
