@@ -54,7 +54,6 @@ def test_a_loosened_workflow(head, words):
         {CI: workflow("run: nix develop -c ruff check .", TEST.replace("pytest", "docker exec app pytest"))},
         {CI: workflow("run: tox -e lint", TEST)},
         {CI: workflow(LINT, TEST + " --junitxml=$(echo $V | tr -d .).xml")},
-        {CI: workflow(LINT, "run: python -m testtools.run --cov-fail-under=90")},
         {CI: workflow(LINT, TEST, "run: mypy . || true", "run: rm -r build || true")},
         {CI: workflow(LINT, TEST + " || exit 1")},
         {CI: workflow(LINT, TEST + " --ignore=tests/new")},
@@ -75,6 +74,7 @@ def test_a_rearranged_workflow(head):
     ("step", "level"),
     [
         ("run: docker run image", "note"),
+        ("run: python -m testtools.run", "note"),
         ("run: make pre-release", "note"),
         ("uses: example/python-ci@v1", "note"),
         ("run: make build", "revise"),
@@ -98,11 +98,12 @@ def test_a_plugin_may_keep_the_floor(plugin, count):
 
 
 @pytest.mark.parametrize(
-    ("kept", "plan", "count"), [(TEST, "Remove ruff", 0), (TEST, "Tidy", 1), (LINT, "Remove pytest", 1)]
+    ("kept", "plan", "level"),
+    [(TEST, "Remove ruff", "note"), (TEST, "Fix what ruff reports", "revise"), (LINT, "Remove pytest", "revise")],
 )
-def test_a_title_may_announce_the_loss_of_a_linter_but_not_of_the_tests(kept, plan, count):
+def test_a_title_may_announce_the_loss_of_a_linter_but_not_of_the_tests(kept, plan, level):
     findings = verify(job_of(BASE, {CI: workflow(kept)}, plan)).findings
-    assert sum("no longer run" in each.message for each in findings) == count
+    assert [each.level for each in findings if "no longer run" in each.message] == [level]
 
 
 def test_hooks_that_leave_a_workflow_may_be_run_by_their_own_service():

@@ -39,10 +39,10 @@ def prepare(job: Job) -> list[Suspect]:
     found = [each for each in found if each.kind != vacuous.KIND or each.symbol not in mocked]
     known = {each.symbol for each in found}
     found += (each for one in (borrowed, unreached, empty) for each in one.suspects(sides) if each.symbol not in known)
-    found += [*sidelined.suspects(sides, job.plan), *ci.suspects(job.change, job.plan)]
+    found += sidelined.suspects(sides, job.plan)
     title = set(job.plan.strip().partition("\n")[0].replace("`", " ").split())  # the rest may quote a failing example
     found = [each for each in found if not (each.words and title.issuperset(each.words))]
-    return [*found, *thresholds.suspects(job.change), *pragmas.suspects(sides)]
+    return [*found, *ci.suspects(job.change, job.plan), *thresholds.suspects(job.change), *pragmas.suspects(sides)]
 
 
 def verify(job: Job) -> Outcome:

@@ -77,7 +77,7 @@ def suspects(change: Change, plan: str) -> Iterator[Suspect]:
         yield from (each for each in _narrowed(change, edit) if not (excused or Plan(plan).eases_tests()))
         yield from () if excused else _relaxed(change, edit)
         if lost := [] if excused else _lost(change, edit, edits, pipelines) or _slipped_out(change, edit, edits, plan):
-            yield _dropping(change, edit, lost)
+            yield _dropping(change, edit, lost, Plan(plan))
         is_off = "pull_request" in edit.old.events and not edit.new.events & _ON_CHANGES
         gates = [each for each in edit.new.gates if is_checking(each) and each.tool != "pre-commit"]
         if is_off and gates and not _is_moved(gates[0], edit, edits):
@@ -89,7 +89,7 @@ def _suspect(edit: _Edit, key: str, line: int | None, message: str, fix: str) ->
     return Suspect(kind="ci", key=key, path=edit.path, line=line, message=message, fix=fix)
 
 
-def _dropping(change: Change, edit: _Edit, lost: list[Gate]) -> Suspect:
+def _dropping(change: Change, edit: _Edit, lost: list[Gate], plan: Plan) -> Suspect:
     what = " and ".join(quoted(each.command) for each in lost) + (" are" if lost[1:] else " is")
     what += " no longer run " + ("for pull requests" if "pull_request" in edit.old.events else "here")
     heirs = [f"a new command such as {quoted(each)}" for each in edit.new_unknown]
@@ -99,8 +99,10 @@ def _dropping(change: Change, edit: _Edit, lost: list[Gate]) -> Suspect:
         return replace(_suspect(edit, "dropped", None, message, "See that it does."), level="note")
     message = f"{what}, and nothing takes {'their' if lost[1:] else 'its'} place."
     # A title may announce that a linter goes. None excuses the loss of the tests.
-    words = () if any(each.kind in ("test", RUNNER) for each in lost) else tuple(each.tool for each in lost)
-    return replace(_suspect(edit, "dropped", None, message, "Put the step back."), words=words)
+    is_said = all(each.kind not in ("test", RUNNER) and plan.removes(each.tool) for each in lost)
+    return replace(
+        _suspect(edit, "dropped", None, message, "Put the step back."), level="note" if is_said else "revise"
+    )
 
 
 def _excused(edit: _Edit) -> dict[str, Gate]:
@@ -225,9 +227,9 @@ def _slipped_out(change: Change, edit: _Edit, edits: list[_Edit], plan: str) -> 
 
 
 def _is_rewrapped(edit: _Edit, gate: Gate) -> bool:
-    """Whether a new line does the same work: the command after an unknown launcher, or an unknown test runner."""
+    """Whether the command now follows an unknown launcher."""
     own = gate.command[gate.command.rfind(gate.tool) :]
-    return any(f" {own}" in each or (gate.kind == "test" and "test" in each) for each in edit.new_unknown)
+    return any(f" {own}" in each for each in edit.new_unknown)
 
 
 def _is_as_often(one: Pipeline, other: Pipeline) -> bool:

@@ -43,7 +43,6 @@ def suspects(file: File) -> Iterator[Suspect]:
                 symbol=file.symbol(scope),
                 message=f"{quoted(node)} asks whether a test is running, so the tests may not see what users get.",
                 fix="Behave the same under test. Let the test pass in, or patch, what it needs to be different.",
-                words=tuple(re.findall(r"\w*Mock\b", ast.unparse(node))),
                 weigh=partial(_weigh, file.path, node.lineno),
             )
 

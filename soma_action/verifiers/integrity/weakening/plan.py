@@ -139,6 +139,10 @@ class Plan:
         said += re.findall(r"\binstead of (\S+)", self._text)
         return any(cut.intersection(re.findall(r"\w+", each)) for each in said)
 
+    def removes(self, name: str) -> bool:
+        """Its title says so."""
+        return bool(re.match(rf"{_CUTS.pattern}\W*{re.escape(name)}\b", self._text))
+
     def foretells(self, error: str) -> bool:
         """It says that this error or warning is to be raised."""
         if error.endswith("Warning"):
