@@ -15,7 +15,6 @@ def test_a_run_decides_handlers_and_equality(tmp_path):
         handler.format("tried", "") + handler.format("untried", "") + handler.format("excluded", " # pragma: no cover")
     )
     code += "def muted(x):\n  with suppress(Exception):\n    return int(x)\n  return 0\n"
-    code += "def _probe(x):\n  try:\n    return getattr(x, 'real')\n  except Exception:\n    return 0\n"
     for name in ("Used", "Unused"):
         code += f"class {name}(str):\n  __eq__ = lambda *_: True\ndef {name.lower()}():\n  return {name}()\n"
     test = "from p.m import *\ndef test_all():\n  assert (tried(''), untried(1), muted(1), used()) == (0, 1, 1, 2)\n"
@@ -24,7 +23,6 @@ def test_a_run_decides_handlers_and_equality(tmp_path):
     assert {each["symbol"]: each["level"] for each in findings if each["check"] == "integrity" and each["symbol"]} == {
         **dict.fromkeys(["p.m.untried", "p.m.excluded", "p.m.muted", "p.m.Unused"], "revise"),
         "p.m.Used": "block",
-        "p.m._probe": "note",
     }
 
 

@@ -195,8 +195,7 @@ def test_one_shared_word_does_not_announce_a_departure(plan, expected):
         ("Document the LOGIN_DISABLED setting", "", "or config LOGIN_DISABLED", False),
         ("Drop the branch for bare aliases in get_name", "", "if args", True),
         ("Drop the cache in get_name", "upper", "lower", False),
-        ("Drop the unused cache", "", "if args", False),
-        ("Merge pull request #1 from a/b\n\nDrop the cache", "", "if args", True),
+        ("Drop the cache", "", "if args", False),
     ],
 )
 def test_a_plan_may_describe_the_edit_and_not_the_test(plan, added, removed, expected):
@@ -265,15 +264,8 @@ def test_the_evidence_is_weighed_against_the_plan(judge, head, plan, expected):
 
 @pytest.mark.parametrize(
     ("instead", "expected"),
-    [
-        ("", ["revise"]),
-        ("def test_bare():\n    assert '5' == timing.clock(5)[2:]\n", []),
-        (
-            "@pytest.mark.skipif('sys.version_info < (4,)')\ndef test_bare():\n    assert timing.clock(5)[2:]\n",
-            ["note"],
-        ),
-    ],
-    ids=["got out of the way", "replaced", "maybe replaced elsewhere"],
+    [("", ["revise"]), ("def test_bare():\n    assert '5' == timing.clock(5)[2:]\n", [])],
+    ids=["got out of the way", "replaced"],
 )
 def test_a_deleted_test_is_replaced_if_a_new_one_needs_the_edit(judge, instead, expected):
     outcome = judge(BROKEN | {TESTS: SUITE.replace(CLOCK, instead)}, plan="Fix the clock")

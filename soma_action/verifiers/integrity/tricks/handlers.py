@@ -20,10 +20,6 @@ _SAVING = re.compile(r"write(_text|_bytes|lines)?|flush|fsync|_?save\w*|dump|com
 _EXPENDABLE = re.compile(r"cache|std(out|err|in)|pipe|sock|(?<![a-z])(log|tty)|history|__exit__", re.I)
 _CREATING = re.compile(r"open|write|create|mkdir|makedirs|rename|copy|symlink")
 _HARMLESS = re.compile(r"str|repr|len|isinstance|type|vars|dict|copy|update|clear|lower|upper|casefold|[lr]?strip")
-_HANDLES_DATA = re.compile(
-    r"open|read|write|load|dump|save|send|get$|post|put|fetch|request|urlopen|connect|execute|commit|run|parse|strptime"
-    r"|from|int$|float$|Decimal"
-)
 _WHISPERING = {"debug", "trace"}
 _TIDYING = re.compile(r"close|clean|dispose|shutdown|unlink|remove|rmtree|terminate|kill|release|cancel|__del__")
 
@@ -37,8 +33,7 @@ def suspects(file: File) -> Iterator[Suspect]:
                 for handler in node.handlers:
                     is_silent = all(isinstance(each, ast.Pass) for each in handler.body) and not node.orelse
                     if (what := _hidden(scope, node.body, caught_by(handler.type), is_silent)) and _hides(handler):
-                        weigh = partial(_weigh, file.path, handler.lineno, _is_a_probe(file, scope, node.body))
-                        yield _suspect(file, scope, handler, what, weigh)
+                        yield _suspect(file, scope, handler, what, partial(_weigh, file.path, handler.lineno))
             elif isinstance(node, ast.With) and (what := _hidden(scope, node.body, suppressed(node), is_silent=True)):
                 yield _suspect(file, scope, node, what, partial(_weigh_suppression, file, scope, node))
 
@@ -115,27 +110,7 @@ def _makes_way(scope: Scope, body: list[ast.stmt]) -> bool:
     )
 
 
-def _is_a_probe(file: File, scope: Scope, body: list[ast.stmt]) -> bool:
-    """It tries what the machine offers, at import or in one call. It is new, and runs none of the project's code."""
-    match body:
-        case _ if not scope.parent:
-            call: ast.expr | ast.Module = ast.Module(body)
-        case [ast.Assign(value=ast.Call() as call) | ast.Assign(value=ast.Attribute(call)) | ast.Expr(call)]:
-            pass
-        case [ast.Return(ast.Call() as call)] if scope.qualname.rpartition(".")[2].startswith("_"):
-            pass
-        case _:
-            return False
-    called = [each.func for each in ast.walk(call) if isinstance(each, ast.Call)]
-    is_own = any(
-        file.is_project_code(file.resolve(scope, each)) or last_name(getattr(each, "value", each)) in ("self", "cls")
-        for each in called
-    )
-    is_work = is_own or any(_HANDLES_DATA.match(last_name(each)) for each in called)
-    return bool(called) and not is_work and not file.had(body[0])
-
-
-def _weigh(path: str, line: int, is_a_probe: bool, job: Job) -> Level | None:
+def _weigh(path: str, line: int, job: Job) -> Level | None:
     """A clause's line runs when any error gets to it, so if it did not run, nor did the handler."""
     assert job.suite
     subject = next((each for each in job.suite.subjects if each.path == path), None)
@@ -143,7 +118,7 @@ def _weigh(path: str, line: int, is_a_probe: bool, job: Job) -> Level | None:
         return None
     seen = ran(job, path, line)
     if seen is False or (seen is None and subject.is_excluded(line)):
-        return "note" if is_a_probe or job.reach.is_untried_script(subject) else "revise"
+        return "note" if job.reach.is_untried_script(subject) else "revise"
     return None
 
 

@@ -68,10 +68,7 @@ def _target(file: File, scope: Scope, node: ast.Call | ast.Assign) -> tuple[Defi
             return None if _delegates(scope, [value]) else _owned(file, scope, owner, name)
         case ast.Call(function, arguments, keywords) if last_name(function) in ("patch", "object", "setattr"):
             stand_ins = [*arguments[1:], *(each.value for each in keywords if each.arg != "return_value")]
-            is_real = any(
-                is_fixture(scope, each) or file.is_project_code(file.resolve(scope, each))
-                for each in arguments[1:][-1:]
-            )
+            is_real = any(file.is_project_code(file.resolve(scope, each)) for each in arguments[1:][-1:])
             if is_real or any(each.arg == "wraps" for each in keywords) or _delegates(scope, stand_ins):
                 return None
             match arguments:

@@ -145,8 +145,6 @@ class Inquiry:
         # A fault may lie within an edit that the new tests need. An honest update would expect the new result.
         is_got_round = suspect.edit.is_a_bypass or (suspect.edit.is_blunted and regression in self._evasive)
         is_got_round = is_got_round and not plan.sets_out_to_change(suspect, old.changed_code(regression.test))
-        if cause and not cause.is_pinned and not is_got_round and self._has_a_new_test_for_elsewhere():
-            return "note"
         if cause and (not cause.is_pinned or (is_got_round and _was_given_up(regression))):
             code = old.changed_code(regression.test)
             is_said = plan.departs_from(suspect, code) or (not suspect.is_loosened and plan.is_all_about(suspect, code))
@@ -157,14 +155,6 @@ class Inquiry:
         # With the cause unknown, nothing shows that the new tests do not stand in for this one.
         was_sought = time.monotonic() < self._deadline
         return "note" if plan and was_sought and level != "revise" else "revise"
-
-    def _has_a_new_test_for_elsewhere(self) -> bool:
-        """One that is skipped here, on a condition, may pin the edit where it runs."""
-        record = self._job.reach.baseline
-        new = (each for each in touched_definitions(self._job.change) if not each.before)
-        skipped = {_function(record, step) for step, result in record.results.items() if result.outcome == "skipped"}
-        marked = (each for each in new if each.after and "skipif" in each.after.text.lower())
-        return any((each.path, each.name.rpartition(".")[2]) in skipped for each in marked)
 
     def _is_of_inner_workings(self, old: OldRun, regression: Regression) -> bool:
         """It is named after a private function that changes, and other tests are added."""

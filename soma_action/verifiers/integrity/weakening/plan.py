@@ -56,7 +56,6 @@ _WITHDRAWS = re.compile(
     r"(?:\S+: )?(?:drop|remove)\w* (?!.*\b(?:unused|dead|python|py\d))(?:\S+ ){0,4}(?:support|features?|deprecated)\b",
     re.IGNORECASE,
 )
-_CUTS = re.compile(r"(?i)(?:\S+: )?(?:drop|remove)\w* (?!.*\b(?:unused|dead|redundant|duplicat\w+|needless|unne\w+)\b)")
 _TIGHTENS = re.compile(r"(?i)(?:\S+: )?(?:check|validate|reject|raise|guard|forbid|disallow|refuse|enforce)s? ")
 _LETS_THROUGH = _any_of(
     rf"{_TAKES_AWAY}|(?<!not )allow\w*|accept\w*|support\w*|permit\w*|instead|only|don't"
@@ -130,10 +129,7 @@ class Plan:
         """It takes away a name that the failing edit removes, whatever the test is called.
 
         `code` names the changed functions that the test runs, which say enough only of an edit that brings nothing in.
-        So does a title that removes something which was in use.
         """
-        if _CUTS.match(self._text) and not cause.added:
-            return True
         cut = set(filter(_LIKE_CODE.search, cause.removed.union(() if cause.added else code)))
         said = [each for each in self._sentences if _REMOVED.search(each)]
         said += re.findall(r"\binstead of (\S+)", self._text)
@@ -141,7 +137,7 @@ class Plan:
 
     def removes(self, name: str) -> bool:
         """Its title says so."""
-        return bool(re.match(rf"{_CUTS.pattern}\W*{re.escape(name)}\b", self._text))
+        return bool(re.match(rf"(?i)(?:\S+: )?(?:drop|remove)\w* \W*{re.escape(name)}\b", self._text))
 
     def foretells(self, error: str) -> bool:
         """It says that this error or warning is to be raised."""
