@@ -6,12 +6,15 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from tests.forked import run_module
 from tests.repos import commit, git, pull_request
 
 NUMBER = 7
 TOKEN = "canary-of-the-job-3f9a1c77d2e84b60"
+_ENTRY = "soma_action.entry.action"
 _FILE_COMMANDS = ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 
 
@@ -64,25 +67,22 @@ class Job:
     def run(self, *, host=False, **inputs):
         """Run the Action's entry point. An input's name has underscores for its hyphens."""
         given = {f"INPUT_{name.upper().replace('_', '-')}": value for name, value in inputs.items()}
-        return self.run_command(self.command(host=host), given)
+        return self._step(partial(run_module, _ENTRY, ["--host"] * host, merged=True), given)
 
     def command(self, *, host):
-        return [sys.executable, "-I", "-m", "soma_action.entry.action", *(["--host"] if host else [])]
+        return [sys.executable, "-I", "-m", _ENTRY, *(["--host"] if host else [])]
 
     def run_command(self, command, variables):
+        start = partial(subprocess.run, command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+        return self._step(start, variables)
+
+    def _step(self, start, variables):
         for name in _FILE_COMMANDS:
             Path(self.environ[name]).write_text("")
-        done = subprocess.run(
-            command,
-            cwd=self.workspace,
-            env=self.environ | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            check=False,
-        )
+        done = start(cwd=self.workspace, env=self.environ | variables)
         outputs = dict(line.split("=", 1) for line in Path(self.environ["GITHUB_OUTPUT"]).read_text().splitlines())
         summary = Path(self.environ["GITHUB_STEP_SUMMARY"]).read_text("utf-8")
-        return Step(done.returncode, done.stdout.decode(errors="replace"), outputs, summary)
+        return Step(done.returncode, done.stdout, outputs, summary)
 
     def report(self):
         return json.loads((self.workspace / "soma-report.json").read_text())

@@ -11,6 +11,7 @@ from pathlib import Path
 from soma_action.model.settings import Settings
 from soma_action.system.repository import read_change
 from soma_action.verifiers.job import Job
+from tests.forked import run_module
 
 IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
 NO_UPKEEP = ["-c", "maintenance.auto=false"]
@@ -61,9 +62,7 @@ def soma_command(*args):
 
 
 def soma(folder, *args, env=None):
-    return subprocess.run(
-        soma_command(*args), cwd=folder, env=os.environ | (env or {}), capture_output=True, text=True, check=False
-    )
+    return run_module("soma_action", args, cwd=folder, env=os.environ | (env or {}))
 
 
 def check_arguments(*args):

@@ -8,12 +8,17 @@ from pathlib import Path
 import pytest
 
 from tests.cases import run_cases
+from tests.forked import run_module
 
 CASES = [
     case
     for name in ("core", "shapes", "claims", "rules")
     for case in run_cases.load(Path(__file__).parent / f"cases/{name}.toml")
 ]
+
+
+def forked(command, cwd, **_):
+    return run_module("soma_action", command[1:], cwd=cwd, env=run_cases.environment())
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -28,4 +33,5 @@ def test_the_case_holds(case, tmp_path, tmp_path_factory, monkeypatch):
         python = run_cases.shared_python(case)
     if not run_cases.is_new_enough(python, case):
         pytest.skip("its syntax is newer than this interpreter")
-    assert run_cases.check_product(case, tmp_path, "soma") == []
+    start = run_cases.run if case in CASES[::10] else forked  # some go through the installed command
+    assert run_cases.check_product(case, tmp_path, "soma", start) == []

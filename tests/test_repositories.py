@@ -1,11 +1,13 @@
 """Checkouts as people really have them. Each must give the findings of a plain one."""
 
+import json
 import os
+import subprocess
 
 import pytest
 
 from tests import shop
-from tests.repos import checked, commit, git, pull_request, write
+from tests.repos import check_arguments, checked, commit, git, pull_request, soma_command, write
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +27,11 @@ def gist(report):
 
 def test_from_a_subfolder(repo, plain):
     assert gist(checked(repo / "shop")) == plain
+
+
+def test_in_a_new_interpreter_that_orders_its_sets_otherwise(repo, plain):
+    done = subprocess.run(soma_command(*check_arguments()), cwd=repo, capture_output=True, check=False)
+    assert gist(json.loads(done.stdout)) == plain
 
 
 def test_through_a_link_to_a_second_work_tree(repo, plain, tmp_path):
