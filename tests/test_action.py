@@ -14,6 +14,7 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from soma_action.system.confinement import Confinement
 from soma_action.system.kept_results import ARCHIVE
 from tests.canaries import SECRET, assert_no_canary
 from tests.checkouts import TOKEN, job_for_pull_request
@@ -204,7 +205,7 @@ def test_only_the_named_cache_is_carried_over_and_a_damaged_one_is_dropped(tmp_p
 
 def test_a_cancelled_step_stops_the_project_and_puts_the_workspace_back(tmp_path):
     job = job_for_pull_request(tmp_path, SHOP, UNTESTED, main_after=MOVED)
-    variables = job.environ | {"INPUT_INSTALL-COMMAND": "echo started $$; exec sleep 600"}
+    variables = job.environ | {"INPUT_INSTALL-COMMAND": "echo started $$; exec sleep 120"}
     with subprocess.Popen(job.command(host=True), env=variables, stdout=subprocess.PIPE, text=True) as step:
         sleeper = int(next(line for line in step.stdout if line.startswith("started")).split()[1])
         step.send_signal(signal.SIGTERM)
@@ -212,6 +213,21 @@ def test_a_cancelled_step_stops_the_project_and_puts_the_workspace_back(tmp_path
     assert git(job.workspace, "rev-parse", "HEAD") == job.merge
     with pytest.raises(ProcessLookupError):
         os.kill(sleeper, 0)
+
+
+def test_a_cancellation_while_a_command_starts_stops_it_too(tmp_path, monkeypatch):
+    children = []
+
+    class Cancelled(subprocess.Popen):
+        def __init__(self, *args, **options):
+            super().__init__(*args, **options)
+            children.append(self)
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(subprocess, "Popen", Cancelled)
+    with pytest.raises(KeyboardInterrupt):
+        Confinement(dict(os.environ), print).run(["sleep", "30"], tmp_path)
+    assert [each.returncode for each in children] == [-signal.SIGTERM]
 
 
 def test_both_actions_take_the_same_inputs_and_the_host_one_passes_each_on():

@@ -7,9 +7,10 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -24,6 +25,7 @@ _USERS_OWN = re.compile(r"XDG_\w+|\w*(CACHE|INSTALL|TOOL)_DIR|TMPDIR")
 MAX_OUTPUT = 64 * 2**20
 _MAX_LINE = 64 * 2**10
 _GRACE_SECONDS = 5
+_POLL_SECONDS = 0.01
 
 
 def without_tokens(environ: Mapping[str, str], tokens: Sequence[str]) -> dict[str, str]:
@@ -77,14 +79,13 @@ class Confinement:
             given.seek(0)
             reading, writing = os.pipe()
             relay = threading.Thread(target=self._relay, args=(reading, last_lines), daemon=True)
-            relay.start()  # first, since it waits for the thread, and a cancellation then would leave the child running
+            relay.start()
             try:
-                with open(writing, "wb") as pipe:
-                    child = self._start(command, folder, given, output if capture else pipe, pipe)
-                    try:
-                        _wait(child)
-                    finally:
-                        _stop(child)
+                with open(writing, "wb") as pipe, ExitStack() as afterwards:
+                    with _cancellation_held_back():  # until there is a child to stop
+                        child = self._start(command, folder, given, output if capture else pipe, pipe)
+                        afterwards.callback(_stop, child)
+                    _wait(child)
             finally:
                 relay.join(_GRACE_SECONDS)  # a daemon that the command started may hold the pipe for ever
             output.seek(0)
@@ -112,10 +113,30 @@ class Confinement:
                 self.log(line)
 
 
+@contextmanager
+def _cancellation_held_back() -> Iterator[None]:
+    """A signal mask would not do: the child would inherit it."""
+    held: list[int] = []
+    usual = {
+        each: signal.signal(each, lambda number, _: held.append(number)) for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for each, handler in usual.items():
+            signal.signal(each, handler)
+        for number in held:
+            signal.raise_signal(number)
+
+
 def _wait(child: subprocess.Popen[bytes]) -> None:
-    """Wait for any process, since the first one of a container inherits every orphan and must bury it."""
-    while (ended := os.wait())[0] != child.pid:
-        pass
+    """Wait for any process, since the first one of a container inherits every orphan and must bury it.
+
+    It polls, because a blocking call would sleep through a cancellation that came just before it.
+    """
+    while (ended := os.waitpid(-1, os.WNOHANG))[0] != child.pid:
+        if not ended[0]:
+            time.sleep(_POLL_SECONDS)
     child.returncode = os.waitstatus_to_exitcode(ended[1])
 
 
