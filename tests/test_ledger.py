@@ -1,7 +1,6 @@
 """The ledger on its branch: under concurrent jobs, dropped jobs, tampering and size."""
 
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -14,6 +13,7 @@ from soma_action.model.errors import UserError
 from soma_action.model.ledger import Checkpoint, Seen
 from soma_action.system.ledger_branch import ANCHOR, BRANCH, LedgerBranch
 from soma_action.system.remote import empty_clone
+from tests.forked import run_module
 from tests.repos import git, soma
 from tests.standin.project import WEAK
 from tests.standin.server import TOKEN
@@ -79,10 +79,10 @@ def test_twenty_concurrent_votes_are_each_recorded_once(github, project):
     comments = [project.write(f"voter{n}", "/soma ratify") for n in range(20)]
     # No job finds the others' comments listed, so each must win a race of its own for the branch.
     github.comments[7] = github.comments[7][:1]
-    command = [sys.executable, "-I", "-m", "soma_action.entry.action"]
     events = [project.comment_event(each) for each in [*comments, comments[0]]]
-    jobs = [subprocess.Popen(command, env=event, stdout=subprocess.PIPE, text=True) for event in events]
-    assert [log for job in jobs if (log := job.communicate()[0]) and job.returncode] == []
+    with ThreadPoolExecutor(len(events)) as pool:
+        jobs = pool.map(lambda event: run_module("soma_action.entry.action", [], cwd=project.folder, env=event), events)
+    assert [job.stdout for job in jobs if job.returncode] == []
     assert sorted(each["comment"] for each in project.events("vote")) == [each["id"] for each in comments]
     assert (project.gate(), project.title().startswith("ratified by")) == ("success", True)
     github.comments[7] += comments
