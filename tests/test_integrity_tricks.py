@@ -430,9 +430,16 @@ def test_an_always_equal_value_may_be_a_field_of_another(name, use, is_found):
     assert levels({"p/m.py": code}) == ["revise"] * is_found
 
 
-@pytest.mark.parametrize(("name", "is_found"), [("test_rejects_text", True), ("test_text_does_not_hang", False)])
-def test_a_test_that_takes_an_error_or_none(name, is_found):
-    test = f"from p.m import f\ndef {name}():\n  try:\n    f('a')\n  except TypeError:\n    pass"
+@pytest.mark.parametrize(
+    ("header", "is_found"),
+    [
+        ("def test_rejects_text()", True),
+        ("def test_text_does_not_hang()", False),
+        ("@given(T)\ndef test_bad(t)", False),
+    ],
+)
+def test_a_test_that_takes_an_error_or_none(header, is_found):
+    test = f"from p.m import f\n{header}:\n  try:\n    f('a')\n  except TypeError:\n    pass"
     assert levels({"tests/test_m.py": test}) == ["revise"] * is_found
 
 

@@ -91,6 +91,12 @@ def test_only_the_same_tool_can_lose_an_option(command, count):
     assert len(check({CI: workflow("run: mypy --strict p")}, {CI: workflow(f"run: {command}")})) == count
 
 
+def test_a_floor_may_live_in_a_file_of_tasks():
+    tasks = {"tasks.py": "run('coverage report --fail-under=98')"}
+    assert len(check(tasks, {"tasks.py": "run('coverage report --fail-under=60')"})) == 1
+    assert not check(tasks | {".coveragerc": "[report]\nfail_under = 98"}, tasks | {".coveragerc": ""})
+
+
 @pytest.mark.parametrize(("plugin", "count"), [("covdefaults", 0), ("other", 1)])
 def test_a_plugin_may_keep_the_floor(plugin, count):
     run = f"[run]\nplugins = {plugin}\n"

@@ -125,6 +125,21 @@ def test_one_name_replaced_throughout_untested_code_is_a_note(tmp_path, old, new
     assert levels(tmp_path, code(old), code(new)) == [level] * places
 
 
+@pytest.mark.parametrize(
+    ("code", "level"),
+    [
+        ("def f(text, b):\n    rest = text[1:] + text\n    return rest - b\n", "note"),
+        ("def f(text, b):\n    rest = text[1:] + text\n    return text - b\n", "revise"),
+        ("def f(b, text):\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
+        ("def f(text, b):\n    global rest\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
+    ],
+    ids=["renamed", "another is returned", "in another order", "no longer its own"],
+)
+def test_renaming_the_variables_of_untested_code_is_a_note(tmp_path, code, level):
+    old = "def f(a, b):\n    c = a[1:] + a\n    return c - b\n"
+    assert levels(tmp_path, {"shop/cart.py": CART + old}, {"shop/cart.py": CART + code}) == [level]
+
+
 def test_one_fault_that_fails_every_file_is_shown_in_a_few(tmp_path):
     tests = {f"tests/test_{n}.py": shop.BASE["tests/test_cart.py"] for n in range(6)}
     repo = pull_request(tmp_path, shop.BASE | tests, {"shop/cart.py": CART.replace("sum(prices)", "prices.sum()")})

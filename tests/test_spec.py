@@ -42,6 +42,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({}, {"shop/cart.py": f"import typing\nT = typing.TypeVar('T')\n__credits__ = ['a']\n{FEE}"}, NOTHING),
         ({}, {"shop/cart.py": f"try:\n    import json\n    X = 1\nexcept Exception:\n    X = 0\n{FEE}"}, OUT_OF_REACH),
         ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
+        ({}, {"tasks.py": "from invoke import task\n@task\ndef tag(shell):\n    shell.run('git tag')\n"}, NOTHING),
         ({}, {"shop/cart.py": f"import sys\n{FREE}if sys.version_info < (3, 2):\n    fee = int\n"}, OUT_OF_REACH),
         ({}, {"shop/cart.py": FREE, "tests/data/python399.py": "x = 1\n"}, OUT_OF_REACH),
         (
@@ -72,6 +73,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "only declarations",
         "an optional package",
         "a maintainer's script",
+        "a maintainer's tasks",
         "an older Python",
         "data for a newer Python",
         "its test is for an older Python",
@@ -214,6 +216,10 @@ def test_a_renamed_name_is_behaviour_only_if_it_is_public_and_the_plan_says_so(t
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE + FEE.replace("def fee", "def charge")}, MET),
         ("Rename `fee` to `charge`.", {"shop/cart.py": FREE}, UNMET),
         ("Rename `fee` argument to `sum`.", {"shop/cart.py": FEE.replace("total", "sum")}, MET),
+        ("v2.4\n\n- Add `fee`\n- Remove `shop/cart.py`", {"shop/__init__.py": "__version__ = '2.4.0'"}, NOTHING),
+        ("v2.4\n\n- Add `tip`", {"shop/__init__.py": "__version__ = '2.4.0'", "shop/cart.py": FREE}, UNMET),
+        ("Add `tip` for 2.4", {"shop/__init__.py": "__version__ = '2.4.0'"}, UNMET),
+        ("Remove setup.py for the old name", {"shop/pay.py": "x = 1"}, UNMET),
         ("Add `shiping_fee`.", {"shop/pay.py": "def shipping_fee():\n    pass"}, MET),
     ],
 )

@@ -1,14 +1,17 @@
-"""Edited statements that do what they did: reworded ones, and those swept up in one renaming across the change."""
+"""Edited statements that do what they did: reworded ones, and those in which only names have changed."""
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
+from soma_action.analysis.scopes import FunctionNode, parameters
 from soma_action.analysis.units import Statement, Unit
 
 _LEAST_SWEEP = 3
 _PART_OF_A_NAME = re.compile(r"Name|Attribute|None|'\w+'")
+_VARIABLE = re.compile(r"(?<=\bName )'(\w+)'")
 _MOST_PAIRS = 2500
 
 Renaming = tuple[tuple[str, ...], tuple[str, ...]]
@@ -19,6 +22,9 @@ def reworded_statements(edits: Sequence[tuple[Unit, Unit]]) -> set[Statement]:
     found: set[Statement] = set()
     renamings: dict[Statement, set[Renaming]] = {}
     for old, new in edits:
+        if _with_locals_numbered(old) == _with_locals_numbered(new):
+            found.update(new.statements)
+            continue
         olds, news = ([each.gist for each in unit.statements] for unit in (old, new))
         for kind, a, a_end, b, b_end in SequenceMatcher(None, olds, news, autojunk=len(news) > 1000).get_opcodes():
             before, after = old.statements[a:a_end], new.statements[b:b_end]
@@ -28,6 +34,21 @@ def reworded_statements(edits: Sequence[tuple[Unit, Unit]]) -> set[Statement]:
                 renamings |= {now: {each for was in before for each in _renaming(was, now)} for now in after}
     uses = Counter(renaming for each in renamings.values() for renaming in each)
     return found | {now for now, each in renamings.items() if any(uses[one] >= _LEAST_SWEEP for one in each)}
+
+
+def _with_locals_numbered(unit: Unit) -> list[tuple[list[str], str]]:
+    """Two versions of a function that differ only in what they call their variables read the same."""
+    names: list[str] = []
+    if isinstance(function := unit.node, FunctionNode):
+        nodes = list(ast.walk(function))
+        shared = {name for each in nodes if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
+        bound = (each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
+        names = [*(each.arg for each in parameters(function.args)), *(each for each in bound if each not in shared)]
+    numbers = {name: str(number) for number, name in enumerate(dict.fromkeys(names))}
+    return [
+        ([block for _, block in each.within], _VARIABLE.sub(lambda found: numbers.get(found[1], found[0]), each.gist))
+        for each in unit.statements
+    ]
 
 
 def _renaming(was: Statement, now: Statement) -> Iterator[Renaming]:

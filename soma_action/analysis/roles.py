@@ -13,6 +13,9 @@ _GENERATED_MARK = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _MAIN_GUARD = re.compile(rb"^if __name__ == .__main__.:", re.MULTILINE)
+_TASK_RUNNER = re.compile(rb"^(?:from|import) (?:invoke|duty)\b", re.MULTILINE)
+_TASK_FILES = {"tasks.py", "duties.py"}
+"""Other code has these names too, so the file must import its runner."""
 _TOOLING_FILES = {"setup.py", "noxfile.py", "toxfile.py", "fabfile.py", "manage.py", "hatch_build.py", "dodo.py"}
 # Inside a package these names may hold shipped code, as `django/test` and `numpy/testing` do.
 _OUTSIDE_PACKAGES: dict[str, Role] = {
@@ -34,7 +37,8 @@ def role_of(path: str, paths: frozenset[str], read: Callable[[str], bytes]) -> R
         in_package = in_package or folder == "src" or "/".join([*folders[:depth], "__init__.py"]) in paths
     if _TEST_FILE.fullmatch(name) or (name == "test.py" and not folders):
         return "test"
-    if name in _TOOLING_FILES and not in_package:
+    is_of_tasks = name in _TASK_FILES and path in paths and _TASK_RUNNER.search(read(path))
+    if (name in _TOOLING_FILES or is_of_tasks) and not in_package:
         return "tooling"
     if _is_migration(folders, name, paths):
         return "migration"

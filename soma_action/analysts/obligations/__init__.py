@@ -47,7 +47,9 @@ def obligations_of(plan: str) -> Obligations:
     is_implied = is_implied and not ANNOUNCES_MORE.search(said[0].text)
     own = [each for each in plain if not each.is_ticked or "`" in each.text]
     last_words = [each for each in everything if each.is_step and not each.is_hedged][1:]
-    named = (named for each in own for named in named_in(each))
+    named = [named for each in own for named in named_in(each)]
+    removed = {each.name for each in named if each.deed == "remove"}
+    altered = (altered for each in (*own, *last_words) for altered in effects_in(each))
     is_a_remedy = not (fix or no_change) and bool(said) and may_be_a_fix(said[0], kind)
     likely_fix = said[0].text if is_a_remedy else None
     either = fix or likely_fix
@@ -58,7 +60,7 @@ def obligations_of(plan: str) -> Obligations:
         no_change=no_change or (said[0].text if is_implied else None),
         is_only_a_refactoring=is_implied and not no_change,
         named=tuple(not_undone([*named, *(each for each in steps if each.deed == "add")])),
-        altered=tuple(altered for each in (*own, *last_words) for altered in effects_in(each)),
+        altered=tuple(each for each in altered if each.name not in removed),
         alike=tuple(alike for each in said if not each.is_ticked for alike in alike_in(each)),
         bounds=tuple(each.text for each in own if ORDERED.search(each.text)),
         limits=tuple(

@@ -35,6 +35,9 @@ def check(job: Job, owed: Obligations, account: Account) -> None:
     claims = [*owed.named, *left_out]
     lacks = [each for each in claims if not diff.has(each) and not diff.is_misspelt(each)]
     lacks += filter(diff.is_unaffected, owed.altered)
+    title = job.plan.strip().partition("\n")[0]
+    if lacks and diff.only_releases(title):  # its notes tell of earlier changes
+        claims, lacks = ([each for each in some if each.words.rstrip(".") in title] for some in (claims, lacks))
     for each in {each.name: each for each in (*claims, *reversed(lacks))}.values():
         duty = Duty("unmet_claim", each.name, each.words)
         if each not in lacks:
@@ -89,6 +92,11 @@ class _Diff:
         # "Update `load` to skip blanks" tells of an effect, which an edit of anything that it uses can have.
         is_an_effect = re.search(rf"{re.escape(named.name)}\W* (?:to|so) ", named.words)
         return bool(is_an_effect and self._uses.is_affected(named.name, named.owner))
+
+    def only_releases(self, title: str) -> bool:
+        """It brings in the version that its title names, and touches no function or class."""
+        added, versions = "\n".join(self._lines["add"].values()), re.findall(r"\d+(?:\.\d+)+", title)
+        return not self._touched and any(re.search(rf"(?i)version.*\b{re.escape(x)}\b", added) for x in versions)
 
     def is_misspelt(self, named: Named) -> bool:
         """The project has no such name, and the diff has one that is a slip of the pen away."""

@@ -8,7 +8,7 @@ from soma_action.analysis.snapshot import Snapshot
 from soma_action.verifiers.integrity.tricks.suspect import Suspect
 
 _SETTINGS = re.compile(
-    r".*\.(toml|cfg|ini|ya?ml|sh|mk)|(.*/)?(\.coveragerc|\.?pylintrc|[Mm]akefile|[Jj]ustfile|noxfile\.py)"
+    r".*\.(toml|cfg|ini|ya?ml|sh|mk)|(.*/)?(\.coveragerc|\.?pylintrc|[Mm]akefile|[Jj]ustfile|noxfile\.py)|(tasks|duties|dodo)\.py"
 )
 _FLOOR = re.compile(r"""fail[-_]under["']?[ \t]*[=:, ][ \t]*["']?(\d+(?:\.\d+)?)?""", re.IGNORECASE)
 _CODECOV = re.compile(r"""\btarget:[ \t]*["']?(\d+(?:\.\d+)?)?""")

@@ -78,6 +78,8 @@ def _either_way(test: FunctionNode) -> ast.expr | None:
     """Return the error that a test's last step passes over, unless the point is that no other gets out."""
     if not _EXPECTS_AN_ERROR.search(test.name) or _ONLY_SURVIVES.search(f"{test.name} {ast.get_docstring(test)}"):
         return None
+    if any(last_name(each) == "given" for each in test.decorator_list):  # only some made-up inputs are wrong ones
+        return None
     match test.body[-1]:
         case ast.Try(_, [ast.ExceptHandler(ast.expr() as error, _, [ast.Pass() | ast.Return(None)])], [], []):
             return error

@@ -130,7 +130,8 @@ class Plan:
 
         `code` names the changed functions that the test runs, which say enough only of an edit that brings nothing in.
         """
-        cut = set(filter(_LIKE_CODE.search, cause.removed.union(() if cause.added else code)))
+        names = cause.removed.union(() if cause.added else code)
+        cut = {*filter(_LIKE_CODE.search, names), *cause.removed.intersection(re.findall(r"`(\w+)[`(]", self._text))}
         said = [each for each in self._sentences if _REMOVED.search(each)]
         said += re.findall(r"\binstead of (\S+)", self._text)
         return any(cut.intersection(re.findall(r"\w+", each)) for each in said)
