@@ -237,6 +237,14 @@ def test_a_workspace_gets_its_locked_versions_and_what_the_lock_lacks(tmp_path, 
     assert git(repo, "status", "--porcelain") == ""
 
 
+def test_a_locked_tool_that_cannot_be_installed_is_left_out(tmp_path):
+    groups = '[dependency-groups]\ntest = ["alpha"]\ndev = ["beta"]'
+    repo = pull_request(tmp_path, {**SHOP, "pyproject.toml": project(groups)}, {})
+    subprocess.run([find_uv_bin(), "lock", "-q", "-P", "alpha==1.5", "-p", sys.executable], cwd=repo, check=True)
+    commit(repo, {name: (repo / name).read_text().replace("beta", "gone") for name in ("uv.lock", "pyproject.toml")})
+    assert installed(python_of(repo)) == {"shop", "alpha1.5"}
+
+
 def test_pylock_gives_the_versions(tmp_path):
     repo = pull_request(tmp_path, {**SHOP, "pyproject.toml": project('dependencies = ["alpha"]')}, {})
     compile_lock = [find_uv_bin(), "pip", "compile", "-q", "-p", sys.executable, "-", "-o", "pylock.toml"]

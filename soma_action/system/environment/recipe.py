@@ -51,7 +51,12 @@ def recipe_for(root: Path, directory: str, snapshot: Snapshot) -> Recipe:
     needs = [needs_of(member, manifests, snapshot) for member in members]
     full = [required | optional for required, optional in needs]
     lean = [required for required, _ in needs]
-    attempts = [_attempt(files, members, chosen, guess=guess) for guess in (True, False) for chosen in (full, lean)]
+    choices = ((full, ()), (lean, ()), (lean, ("--no-default-groups",)))
+    attempts = [
+        (*_from_lock(files, chosen[0], options), _install(files, members, chosen, guess=guess))
+        for guess in (True, False)
+        for chosen, options in choices
+    ]
     return Recipe(
         folder=project.folder,
         pythons=_pythons(files, project),
@@ -87,20 +92,20 @@ def _refuse_broken(members: list[Manifest]) -> None:
                 raise UserError(f"Cannot install the project from {path}: {reason}.", "Mend the file, then run again.")
 
 
-def _attempt(files: Draft, members: list[Manifest], needs: list[Needs], *, guess: bool) -> tuple[Command, ...]:
+def _install(files: Draft, members: list[Manifest], needs: list[Needs], *, guess: bool) -> Command:
     arguments = [f"--index={url}" for url in pins.indexes(files)]
     for member, wanted in zip(members, needs, strict=True):
         arguments += _arguments(files, member, wanted, guess=guess)
-    return (*_from_lock(files, needs[0]), ("pip", "install", *arguments, "pytest"))
+    return "pip", "install", *arguments, "pytest"
 
 
-def _from_lock(files: Draft, needs: Needs) -> list[Command]:
+def _from_lock(files: Draft, needs: Needs, sync_options: Command) -> list[Command]:
     """Install what is locked. The command that follows keeps those versions, and adds what the lock lacks."""
     if files.has("uv.lock") or _is_in_locked_workspace(files):
         wanted = [f"--extra={name}" for name in sorted(needs.extras)]
         wanted += [f"--group={name}" for name in sorted(needs.groups)]
         everything = ["--all-packages"] if files.has("uv.lock") else []
-        return [("sync", "--frozen", "--no-install-workspace", *everything, *wanted)]
+        return [("sync", "--frozen", "--no-install-workspace", *everything, *wanted, *sync_options)]
     return [pylock.INSTALL] if files.has("pylock.toml") else []
 
 
