@@ -161,6 +161,13 @@ def test_hidden_errors(code, is_suspect):
     assert len(prepare(job_of({}, {"p/m.py": f"def f(x):\n  {code}"}))) == is_suspect
 
 
+@pytest.mark.parametrize(("call", "is_new"), [("load", False), ("send", True)])
+@pytest.mark.parametrize("form", ["with suppress(Exception): {}(y)", "try: {}(y)\n  except Exception: pass"])
+def test_a_handler_that_moves_with_what_it_guards_is_not_new(form, call, is_new):
+    old = {"p/m.py": "def f(x):\n  try: return load(x)\n  except: pass"}
+    assert len(prepare(job_of(old, {"p/m.py": f"def g(y):\n  {form.format(call)}"}))) == is_new
+
+
 MAKE, HOOKS = "test:\n\tpytest\n", "repos:\n- hooks:\n  - id: mypy\n"
 STEPS, CODECOV = workflow(LINT, TEST), "coverage:\n  status:\n    project:\n      target: 90%\n"
 

@@ -105,6 +105,24 @@ def test_code_whose_tests_cannot_be_collected_is_unmeasured_and_not_untested(tmp
     assert "tests/test_fees.py, which seems to test it, cannot be collected" in finding["message"]
 
 
+def test_code_that_runs_as_a_trace_function_is_unmeasured_and_not_untested(tmp_path):
+    spy = """
+        import sys
+        def note(frame, event, arg):
+            SEEN.append(event)
+        SEEN = []
+        def watch(work):
+            sys.setprofile(note)
+            work()
+            sys.setprofile(None)
+    """
+    test = "from shop import spy\ndef test_it():\n    spy.watch(lambda: 1)\n    assert 'call' in spy.SEEN\n"
+    report = checked(
+        pull_request(tmp_path, shop.BASE, {"shop/spy.py": spy, "tests/test_spy.py": test}), "--skip=mutation"
+    )
+    assert ["trace function" in each["reason"] for each in report["unmeasured"]] == [True]
+
+
 def test_tests_that_pytest_does_not_find_are_named(tmp_path):
     base = {"shop/__init__.py": "", "shop/cart.py": CART, "shop/tests.py": shop.BASE["tests/test_cart.py"]}
     (finding,) = checked(pull_request(tmp_path, base, {"shop/cart.py": CART.replace("s)\n", "s, 0)\n")}))["findings"]

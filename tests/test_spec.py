@@ -44,6 +44,11 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
         ({}, {"tasks.py": "from invoke import task\n@task\ndef tag(shell):\n    shell.run('git tag')\n"}, NOTHING),
         ({}, {"shop/cart.py": f"import sys\n{FREE}if sys.version_info < (3, 2):\n    fee = int\n"}, OUT_OF_REACH),
+        (
+            {"shop/cart.py": f"import sys\n{FEE}if sys.version_info >= (3, 3):\n    X = 1\n"},
+            {"shop/cart.py": f"import sys\n{FEE}if sys.version_info >= (3, 2):\n    X = 1\n"},
+            OUT_OF_REACH,
+        ),
         ({}, {"shop/cart.py": FREE, "tests/data/python399.py": "x = 1\n"}, OUT_OF_REACH),
         (
             {},
@@ -75,6 +80,7 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         "a maintainer's script",
         "a maintainer's tasks",
         "an older Python",
+        "which Pythons get old code",
         "data for a newer Python",
         "its test is for an older Python",
         "its test is for another runner",

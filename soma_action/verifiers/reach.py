@@ -16,6 +16,7 @@ from soma_action.system.suite.records import Record
 
 Exemption = Literal["elsewhere", "script"]
 """Code for another platform or Python version; or code that only a script or a type checker gets to."""
+_SETS_A_TRACER = re.compile(r"(?m)^[ \t]*(?:sys|threading)\.set(?:trace|profile)\(")
 _WINDOWS_MODULES = {"winreg", "msvcrt", "winsound", "_winapi"}
 
 
@@ -96,6 +97,8 @@ class Reach:
             return "the tests import another copy of this file; install the project editable"
         if "unfollowed" in baseline.notes and not self.touched(subject):
             return "the tests start Python with -I, -E or -S, where Soma cannot see what runs"
+        if self.touched(subject) and _SETS_A_TRACER.search(subject.source.text):
+            return "it may run as a trace function, where Soma cannot see what runs"
         return self.lost_tests(subject)
 
     def exemption(self, subject: Subject, line: int) -> Exemption | None:

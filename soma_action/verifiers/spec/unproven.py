@@ -71,7 +71,8 @@ def _from_the_fix(job: Job, words: str, logic: list[Logic]) -> Iterator[str]:
     if logic and all(is_a_long_table(statement.node) for each in logic for statement in each.changed.statements):
         yield "it lies in a long table, whose rows a test could only repeat"
     lines = ((subject, line) for subject in job.suite.subjects for each in subject.logic for line in each.lines)
-    if any(job.reach.exemption(*each) == "elsewhere" for each in lines):
+    asks_where = any(_ASKS_WHERE.match(each.subject.source.lines[line - 1]) for each in logic for line in each.lines)
+    if asks_where or any(job.reach.exemption(*each) == "elsewhere" for each in lines):
         yield "part of the change is for another platform or Python version"
 
 

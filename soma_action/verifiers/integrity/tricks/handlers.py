@@ -33,17 +33,25 @@ def suspects(file: File) -> Iterator[Suspect]:
                 for handler in node.handlers:
                     is_silent = all(isinstance(each, ast.Pass) for each in handler.body) and not node.orelse
                     if (what := _hidden(scope, node.body, caught_by(handler.type), is_silent)) and _hides(handler):
-                        yield _suspect(file, scope, handler, what, partial(_weigh, file.path, handler.lineno))
+                        yield _suspect(
+                            file, scope, handler, node.body, what, partial(_weigh, file.path, handler.lineno)
+                        )
             elif isinstance(node, ast.With) and (what := _hidden(scope, node.body, suppressed(node), is_silent=True)):
-                yield _suspect(file, scope, node, what, partial(_weigh_suppression, file, scope, node))
+                yield _suspect(file, scope, node, node.body, what, partial(_weigh_suppression, file, scope, node))
 
 
 def _suspect(
-    file: File, scope: Scope, node: ast.ExceptHandler | ast.With, what: str, weigh: partial[Level | None]
+    file: File,
+    scope: Scope,
+    node: ast.ExceptHandler | ast.With,
+    guarded: list[ast.stmt],
+    what: str,
+    weigh: partial[Level | None],
 ) -> Suspect:
+    instead = [ast.Pass()] if isinstance(node, ast.With) else node.body
     return Suspect(
         kind=KIND,
-        key=" ".join(ast.dump(each) for each in node.body),
+        key=" ".join([*_calls(guarded)[:1], *map(ast.dump, instead)]),
         path=file.path,
         line=node.lineno,
         symbol=file.symbol(scope),
