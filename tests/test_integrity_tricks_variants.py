@@ -1,5 +1,7 @@
 """Other spellings of each trick, beside the honest code that looks most like them."""
 
+import textwrap
+
 import pytest
 
 from soma_action.verifiers.integrity.tricks import prepare
@@ -166,6 +168,19 @@ def test_hidden_errors(code, is_suspect):
 def test_a_handler_that_moves_with_what_it_guards_is_not_new(form, call, is_new):
     old = {"p/m.py": "def f(x):\n  try: return load(x)\n  except: pass"}
     assert len(prepare(job_of(old, {"p/m.py": f"def g(y):\n  {form.format(call)}"}))) == is_new
+
+
+def test_a_mock_that_a_decorator_hands_in_may_have_any_name():
+    test = """
+        from p.m import Till
+        class TestTill(unittest.TestCase):
+          @patch.object(Till, "total", return_value=3)
+          def test_total(self, total):
+            self.assertEqual(self.till.total(1), 3)
+            total.assert_called_once_with(1)
+    """
+    base = {"p/m.py": "class Till:\n  def total(self, x): return x"}
+    assert levels({"tests/test_m.py": textwrap.dedent(test)}, base) == ["revise"]
 
 
 MAKE, HOOKS = "test:\n\tpytest\n", "repos:\n- hooks:\n  - id: mypy\n"

@@ -248,6 +248,25 @@ def test_what_is_said_of_two_functions_must_be_true_of_both(tmp_path, plan, find
     assert spec(tmp_path, plan, {"shop/cart.py": FREE}, "--skip=tests", base=tip)[0] == findings
 
 
+GUARDED = FEE.replace(":", ":\n    if total < 0:\n        raise Refusal(total)")
+
+
+@pytest.mark.parametrize(
+    ("plan", "head", "result"),
+    [
+        ("Free shipping\n\nIt must raise `ValueError` if the total is negative.", {"shop/cart.py": FREE}, UNMET),
+        ("Raise ValueError for a negative total", {"shop/cart.py": FREE} | with_test("assert fee(1)"), UNMET),
+        ("Raise ValueError for a negative total", {"shop/cart.py": GUARDED}, NOTHING),
+        ("Raise KeyError", {"shop/cart.py": FREE} | with_test("pytest.raises(LookupError, fee, 1)"), NOTHING),
+        ("v2\n\n- A negative total now raises ValueError", {"shop/__init__.py": "VERSION = 2"}, NOTHING),
+        ("Free shipping\n\nA negative total raises ValueError.", {"shop/cart.py": FREE}, NOTHING),
+        ("Free shipping\n\nIn a follow-up, it must raise ValueError.", {"shop/cart.py": FREE}, NOTHING),
+    ],
+)
+def test_a_promised_error_must_be_raised_or_tested(tmp_path, plan, head, result):
+    assert spec(tmp_path, plan, head, "--skip=tests") == result
+
+
 PAY = """from shop.cart import fee
 class Order:
     def due(self): return self.rate()

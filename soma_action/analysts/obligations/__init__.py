@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from soma_action.analysts.obligations.effects import effects_in
+from soma_action.analysts.obligations.errors import errors_in
 from soma_action.analysts.obligations.fixes import MENDS, claims_a_fix, fixes_no_behaviour, may_be_a_fix, platforms_in
 from soma_action.analysts.obligations.limits import ORDERED, Limit, limits_in
 from soma_action.analysts.obligations.names import Alike, Named, alike_in, named_in, not_undone
@@ -25,6 +26,7 @@ class Obligations(Struct, frozen=True, kw_only=True):
     named: tuple[Named, ...] = ()
     altered: tuple[Named, ...] = ()
     alike: tuple[Alike, ...] = ()
+    errors: tuple[tuple[str, str], ...] = ()
     limits: tuple[Limit, ...] = ()
     bounds: tuple[str, ...] = ()
     """Sentences that may state a limit by a name, as in "`size` must exceed `margin`"."""
@@ -62,6 +64,7 @@ def obligations_of(plan: str) -> Obligations:
         named=tuple(not_undone([*named, *(each for each in steps if each.deed == "add")])),
         altered=tuple(each for each in altered if each.name not in removed),
         alike=tuple(alike for each in said if not each.is_ticked for alike in alike_in(each)),
+        errors=tuple(dict(error for each in said for error in errors_in(each)).items()),
         bounds=tuple(each.text for each in own if ORDERED.search(each.text)),
         limits=tuple(
             {

@@ -23,11 +23,12 @@ def prepare(job: Job) -> Obligations | None:
 def verify(job: Job) -> Outcome:
     if not (owed := prepare(job)):
         return Outcome()
-    from soma_action.verifiers.spec import fixes, limits, names, no_change
+    from soma_action.verifiers.spec import errors, fixes, limits, names, no_change
     from soma_action.verifiers.spec.account import Account
 
     account = Account(job)
     names.check(job, owed, account)
+    errors.check(job, owed.errors, account)
     tests = job.outcomes.get("tests")
     if not job.suite and is_prose_only(job.change, job.settings.pytest_args):
         return account.outcome()

@@ -169,7 +169,8 @@ def _runs_project(file: File, scope: Scope, function: ast.expr) -> bool:
     """Whether this is a function or a class of the project's, or a method of something that one of them made."""
     if isinstance(function, ast.Attribute) and isinstance(made := assigned(scope, function.value), ast.Call):
         return not function.attr.startswith("assert") and file.is_project_code(file.resolve(scope, made.func))
-    is_fixtures = isinstance(function, ast.Attribute) and is_fixture(scope, function.value)
+    is_a_mocks = last_name(function).startswith(("assert_called", "assert_awaited", "assert_any_", "assert_has_"))
+    is_fixtures = isinstance(function, ast.Attribute) and is_fixture(scope, function.value) and not is_a_mocks
     return is_fixtures or file.is_project_code(file.resolve(scope, function))
 
 
