@@ -16,6 +16,7 @@ from soma_action.verifiers import crossing
 from soma_action.verifiers.integrity import weakening
 from soma_action.verifiers.integrity.weakening.blame import Blame
 from soma_action.verifiers.integrity.weakening.edits import Degree, Edit, Way
+from soma_action.verifiers.integrity.weakening.parts import restorations
 from soma_action.verifiers.integrity.weakening.plan import Plan
 from soma_action.verifiers.integrity.weakening.silence import marked_for_another_run, selection_changed
 from soma_action.verifiers.integrity.weakening.suspects import Suspect, suspects_of
@@ -322,6 +323,34 @@ def test_a_guard_that_comes_with_a_needed_edit_is_blamed_apart(judge):
     suite = SUITE.replace(LONG, "def test_minute():\n    assert timing.is_long(61) is True\n")
     suite_before = SUITE.replace("    assert not timing.is_long(599)\n", "")
     assert levels(judge({"timing.py": code, TESTS: suite}, {TESTS: suite_before}, plan="Fix the limit")) == ["revise"]
+
+
+TIDY = "import re\ndef tidy(code):\n    return {}\n".format
+TIDY_ROWS = (
+    "import pytest\nfrom timing import tidy\n@pytest.mark.parametrize('raw', [{}])\ndef test_tidy(raw):\n  {}".format
+)
+IS_TIDY = "assert tidy(raw) == 'AB'"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rows", "more", "expected"),
+    [
+        ("code.strip().replace('-', '')", "re.sub('[-.]', '', code)", "'A-B', 'A.B'", "", ["revise"]),
+        ("str.strip(code).replace('-', '')", "re.sub('[-.]', '', code)", "'A-B', 'A.B', 'A..B'", "", ["revise"]),
+        ("re.sub('- | ', '', code, flags=0)", "re.sub('[-.]', '', code)", "'A.B', 'A..B'", "", []),
+        ("code.strip().replace('-', '')", "re.sub('[-.]', '', code)", "'A-B', 'A.B'", "; assert tidy(' ')", []),
+    ],
+    ids=["its row is replaced", "a function", "another part", "the new tests need it gone"],
+)
+def test_a_step_that_goes_from_within_a_needed_edit_is_blamed_apart(judge, old, new, rows, more, expected):
+    base = {"timing.py": TIDY(old), TESTS: TIDY_ROWS("'A-B', ' AB '", IS_TIDY)}
+    head = {"timing.py": TIDY(new), TESTS: TIDY_ROWS(rows, IS_TIDY + more)}
+    assert levels(judge(head, base, plan="Accept dots in codes")) == expected
+
+
+def test_so_is_a_keyword_argument():
+    old, new = (Source("m.py", f"é = {each}\n".encode()) for each in ("f(a, fold=True) + 1", "g(f(a)) - 1"))
+    assert list(restorations(old, range(1, 2), new, range(1, 2))) == [(1, "é = g(f(a, fold=True)) - 1\n")]
 
 
 def test_a_deleted_test_that_fails_only_on_a_message_is_a_note(judge):

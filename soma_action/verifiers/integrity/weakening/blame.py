@@ -6,7 +6,7 @@ test needs has been got out of the way.
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import chain, islice
@@ -16,9 +16,11 @@ from soma_action.analysis.source import Source
 from soma_action.probe.points import LINES_PER_FILE
 from soma_action.verifiers.crossing import is_test_side
 from soma_action.verifiers.integrity.weakening.old_run import OldRun, Regression
+from soma_action.verifiers.integrity.weakening.parts import restorations
 from soma_action.verifiers.job import Job
 
 _MOST_EDITS = 8
+_MOST_PARTS = 4
 _GUARD = re.compile(r"\s*if .*:\s*\n\s*(?:return|continue|break)\b.*\s*")
 _WORD = re.compile(r"\w+")
 
@@ -40,6 +42,8 @@ class _Hunk:
     old: tuple[str, ...]
     new: tuple[str, ...]
     ran: bool
+    parts: Iterable[_Hunk] = ()
+    """Steps within its lines that can be undone alone."""
 
     @property
     def is_indented(self) -> bool:
@@ -50,20 +54,35 @@ class _Hunk:
         return Edit(self.line, self.line + len(self.new) - 1, self.old)
 
 
-def blame(job: Job, old: OldRun, regressions: list[Regression], deadline: float) -> dict[Regression, Blame]:
-    """Undo one edit at a time, and then all that the tests lean on. A failure that none of it mends is left out."""
+def blame(
+    job: Job, old: OldRun, given_up: list[Regression], updated: list[Regression], deadline: float
+) -> dict[Regression, Blame]:
+    """Undo one edit at a time, and then all that the tests lean on. A failure that none of it mends is left out.
+
+    An `updated` test needs some of the change, so only a part of a line is undone for it. A part is blamed only if
+    no new test needs it gone.
+    """
+    regressions = [*given_up, *updated]
     found: dict[Regression, Blame] = {}
     points = {point for each in regressions for point in old.record.results[each.test].points}
     hunks = list(_hunks(job, old.paths, points)) if regressions else []
     alone = ([each] for each in _likeliest_first(hunks) if _undone([each]))
     together = [each for each in hunks if each.ran or (each.old and not each.is_indented)]
-    for group in chain(islice(alone, _MOST_EDITS), [together] if len(together) > 1 else []):
-        left = [each for each in regressions if each not in found]
+
+    def mended_by(group: list[_Hunk], left: list[Regression]) -> dict[Regression, Blame]:
         if not left or time.monotonic() >= deadline or not (sources := _undone(group)):
-            break
+            return {}
         results = old.suite.retry([each.test for each in left], sources).results
-        if mended := [left[step] for step, result in results.items() if result.outcome == "passed"]:
-            found |= dict.fromkeys(mended, _blame_on(group, is_pinned=_fails_new_tests(job, sources)))
+        mended = [left[step] for step, result in results.items() if result.outcome == "passed"]
+        return dict.fromkeys(mended, _blame_on(group, is_pinned=_fails_new_tests(job, sources))) if mended else {}
+
+    for group in chain(islice(alone, _MOST_EDITS), [together] if len(together) > 1 else []):
+        if not (left := [each for each in given_up if each not in found]):
+            break
+        found |= mended_by(group, left)
+    for part in islice((part for each in hunks if each.ran for part in each.parts), _MOST_PARTS):
+        left = [each for each in regressions if each not in found or found[each].is_pinned]
+        found |= {each: cause for each, cause in mended_by([part], left).items() if not cause.is_pinned}
     return found
 
 
@@ -108,7 +127,13 @@ def _hunks(job: Job, paths: list[str], points: set[int]) -> Iterator[_Hunk]:
         for kind, a, a_end, b, b_end in SequenceMatcher(None, before.lines, after.lines).get_opcodes():
             old, new = tuple(before.lines[a:a_end]), tuple(after.lines[b:b_end])
             if kind != "equal" and _gist(old) != _gist(new):
-                yield _Hunk(after, b + 1, old, new, not points.isdisjoint(range(offset + b, offset + b_end + 2)))
+                ran = not points.isdisjoint(range(offset + b, offset + b_end + 2))
+                lines = restorations(before, range(a + 1, a_end + 1), after, range(b + 1, b_end + 1))
+                yield _Hunk(after, b + 1, old, new, ran, _as_hunks(after, lines))
+
+
+def _as_hunks(source: Source, lines: Iterable[tuple[int, str]]) -> Iterator[_Hunk]:
+    return (_Hunk(source, number, (text,), (source.lines[number - 1],), ran=True) for number, text in lines)
 
 
 def _likeliest_first(hunks: list[_Hunk]) -> Iterator[_Hunk]:

@@ -81,7 +81,9 @@ class Inquiry:
         rewritten = [each for each in failures if not _was_given_up(each) or each.suspect.edit.is_blunted]
         self._evasive = self._dodged(rewritten)
         given_up += [each for each in self._evasive if each not in given_up]
-        blamed = blame(self._job, old, [each for each in given_up if not each.suspect.is_silenced], self._deadline)
+        updated = [each for each in failures if each not in given_up]
+        given_up = [each for each in given_up if not each.suspect.is_silenced]
+        blamed = blame(self._job, old, given_up, updated, self._deadline)
         levels = {each: level for each in failures if (level := self._level(old, each, blamed.get(each)))}
         serious = old.believed([each for each in levels if levels[each] == "revise"])
         self._reported = {each.suspect.path for each in serious}
