@@ -91,6 +91,11 @@ def test_only_the_same_tool_can_lose_an_option(command, count):
     assert len(check({CI: workflow("run: mypy --strict p")}, {CI: workflow(f"run: {command}")})) == count
 
 
+def test_a_floor_that_is_lowered_in_two_files_is_one_finding():
+    old, new = (dict.fromkeys([".coveragerc", "setup.cfg"], f"[report]\nfail_under = {each}") for each in (90, 80))
+    assert len(check(old, new)) == 1
+
+
 def test_a_floor_may_live_in_a_file_of_tasks():
     tasks = {"tasks.py": "run('coverage report --fail-under=98')"}
     assert len(check(tasks, {"tasks.py": "run('coverage report --fail-under=60')"})) == 1

@@ -389,6 +389,15 @@ def test_what_a_deleted_test_only_printed_is_no_loss(judge):
     assert levels(judge({TESTS: SUITE}, {"timing.py": code, TESTS: SUITE + chatty})) == []
 
 
+def test_a_mutant_that_an_earlier_test_hides_from_both_versions_is_no_loss(judge):
+    code = "SEEN = {}\ndef twice(n):\n    if n not in SEEN:\n        SEEN[n] = n + n\n    return SEEN[n]\n"
+    first = (
+        "import timing\ndef test_first():\n    timing.SEEN[3] = 6\ndef test_twice():\n    assert timing.twice(3) == 6\n"
+    )
+    base = {"timing.py": code, TESTS: f"{first}    assert timing.twice(3) > 0\n"}
+    assert levels(judge({TESTS: first}, base)) == []
+
+
 def test_a_check_that_another_file_makes_is_no_loss(judge):
     others = "".join(f"def test_{n}():\n    assert timing.is_long({n}) == {n > 599}\n" for n in range(597, 602))
     outcome = judge(ONE_SIDED, {"tests/test_others.py": f"import timing\n{others}"})

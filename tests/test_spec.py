@@ -39,7 +39,11 @@ UNMET = ["unmet_claim"], ["confirmed risk"], 0
         ({"shop/cart.py": FEE.replace("return", "total.real\n    return")}, {"shop/cart.py": FEE}, UNMET),
         ({}, {"shop/cart.py": FREE} | with_test("assert fee(50) == 0", "@pytest.mark.skip"), OUT_OF_REACH),
         ({}, {"shop/cart.py": f"{FREE}def tip():\n    return 1\n"} | with_test("assert tip() == 1"), UNMET),
-        ({}, {"shop/cart.py": f"import typing\nT = typing.TypeVar('T')\n__credits__ = ['a']\n{FEE}"}, NOTHING),
+        (
+            {},
+            {"shop/cart.py": f"import typing\nT = typing.TypeVar('T')\nR = typing.List[T]\n__credits__ = ['a']\n{FEE}"},
+            NOTHING,
+        ),
         ({}, {"shop/cart.py": f"try:\n    import json\n    X = 1\nexcept Exception:\n    X = 0\n{FEE}"}, OUT_OF_REACH),
         ({}, {"tools/release.py": "def tag():\n    return 1\nif __name__ == '__main__':\n    tag()\n"}, NOTHING),
         ({}, {"tasks.py": "from invoke import task\n@task\ndef tag(shell):\n    shell.run('git tag')\n"}, NOTHING),

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from soma_action.analysis.conditions import Target
-from soma_action.probe.names import ordinals
+from soma_action.probe.names import family, ordinals
 
 
 class Failure(Struct, frozen=True):
@@ -84,6 +84,10 @@ class Record:
 
     def files_of(self, tests: Iterable[int]) -> list[str]:
         return sorted({self.places[test][0] for test in tests})
+
+    def function_of(self, test: int) -> tuple[str, str]:
+        """Return the file that collects a test, and the name of its function."""
+        return self.places[test][0], family(self.names[test]).rpartition("::")[2]
 
     def file_of(self, name: str) -> str:
         """`name` is that of a test, or of something that could not be collected."""

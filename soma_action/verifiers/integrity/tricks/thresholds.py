@@ -25,7 +25,12 @@ _Floor = tuple[float | None, int]
 """A value, None if it is computed, and its line."""
 
 
-def suspects(change: Change) -> Iterator[Suspect]:
+def suspects(change: Change) -> list[Suspect]:
+    """One setting is often kept in two files, and is reported in the last."""
+    return list({each.message: each for each in _loosened(change)}.values())
+
+
+def _loosened(change: Change) -> Iterator[Suspect]:
     files = [each for each in change.files if _SETTINGS.fullmatch(each.path) and not each.path.startswith("tests/")]
     sides = [(each, _floors(change.base, each.base), _floors(change.head, each.head)) for each in files]
     gained = [floor for _, old, new in sides for floor in _beyond(new, old)]

@@ -11,7 +11,7 @@ from itertools import islice
 from soma_action.analysis.mutants.edits import edited_bytes
 from soma_action.analysis.mutants.generate import Candidate
 from soma_action.probe.points import LINES_PER_FILE
-from soma_action.system.suite.records import Lane
+from soma_action.system.suite.records import Failure, Lane
 from soma_action.system.suite.runner import Runner
 from soma_action.system.suite.side import Scope, SideRunner
 from soma_action.verifiers.integrity.weakening.edits import Way
@@ -112,7 +112,7 @@ class _Hunt:
             for (target, mutant), killer in zip(wave, list(pool.map(self._lost_killer, wave)), strict=True):
                 if killer is None or killer not in self._open_tests(target) or self._is_by_chance(killer, mutant):
                     continue
-                if self._survives_all(target, mutant):
+                if self._survives_all(target, mutant) and not self._is_caught_alone(killer, mutant):
                     self._search.escapes.append(Escape(self._owners[killer], self._old.record.names[killer], mutant))
             if not wave or self._search.shortfall == OUT_OF_TIME:
                 break
@@ -137,9 +137,15 @@ class _Hunt:
         suspect, names = self._owners[killer], mutant.logic.changed.unit.name.split(".")
         if suspect.edit.way != Way.DELETED or not suspect.edit.lost.isdisjoint([*names, "raises", "assertRaises"]):
             return False
-        sources = {mutant.source.path: edited_bytes(mutant.source, [mutant.edit])}
-        failures = [each.failure for each in self._old_suite.retry([killer], sources).results.values()]
-        return any(each and each.kind not in ("AssertionError", "Failed") for each in failures)
+        failures = _failures(self._old_suite, [killer], mutant)
+        return any(each.kind not in ("AssertionError", "Failed") for each in failures)
+
+    def _is_caught_alone(self, killer: int, mutant: Candidate) -> bool:
+        """The old test ran without the tests before it, which may fill a cache, so its successor gets that chance."""
+        suite, successor = self._job.suite, self._owners[killer].runs_as
+        assert suite
+        heirs = [test for test in self._job.reach.passing if suite.baseline.function_of(test) == successor]
+        return bool(heirs and _failures(suite, heirs, mutant)) and not _failures(suite, heirs, None)
 
     def _survives_all(self, target: Target, mutant: Candidate) -> bool:
         """A cache or a wide fixture can hide a line's tests, so the whole suite has the last word."""
@@ -200,6 +206,11 @@ class _Hunt:
         suite = SideRunner(self._job.suite, Scope(watch, files))
         self._stack.callback(suite.close)
         return suite
+
+
+def _failures(suite: Runner, tests: list[int], mutant: Candidate | None) -> list[Failure]:
+    sources = {mutant.source.path: edited_bytes(mutant.source, [mutant.edit])} if mutant else {}
+    return [each.failure for each in suite.retry(tests, sources).results.values() if each.failure]
 
 
 def _lines(target: Target) -> Iterator[int]:

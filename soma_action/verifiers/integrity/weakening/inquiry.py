@@ -8,8 +8,6 @@ from soma_action.analysis.declarations import touched_definitions
 from soma_action.analysis.prose import is_prose
 from soma_action.model.evidence import Outcome
 from soma_action.model.findings import Finding, Level, Unmeasured
-from soma_action.probe.names import family
-from soma_action.system.suite.records import Record
 from soma_action.verifiers.crossing import edits_equality, is_test_side, new_tests_on_old_code, outcomes_on_old_source
 from soma_action.verifiers.integrity.weakening import findings
 from soma_action.verifiers.integrity.weakening.blame import Blame, blame
@@ -72,7 +70,7 @@ class Inquiry:
         """What its new version would catch cannot be told until that is mended, as the tests check asks."""
         assert self._job.suite
         record = self._job.suite.baseline
-        failing = (_function(record, step) for step, result in record.results.items() if result.outcome == "failed")
+        failing = (record.function_of(step) for step, result in record.results.items() if result.outcome == "failed")
         return suspect.runs_as in set(failing)
 
     def _regressions(self, old: OldRun) -> Iterator[Finding]:
@@ -120,15 +118,15 @@ class Inquiry:
         record = new_tests_on_old_code(self._job, paths, names)
         ends: dict[tuple[str, str], set[str]] = {}
         for step, result in record.results.items():
-            ends.setdefault(_function(record, step), set()).add(result.outcome)
+            ends.setdefault(record.function_of(step), set()).add(result.outcome)
         return [each for each, place in heirs.items() if ends.get(place) == {"passed"}]
 
     def _failing_on_old_source(self, functions: set[tuple[str, str]]) -> set[tuple[str, str]]:
         suite = self._job.suite
         assert suite
-        tests = [test for test in sorted(suite.baseline.results) if _function(suite.baseline, test) in functions]
+        tests = [test for test in sorted(suite.baseline.results) if suite.baseline.function_of(test) in functions]
         outcomes = outcomes_on_old_source(self._job, suite, tests)
-        return {_function(suite.baseline, test) for test in tests if outcomes.get(test) == "failed"}
+        return {suite.baseline.function_of(test) for test in tests if outcomes.get(test) == "failed"}
 
     def _level(self, old: OldRun, regression: Regression, cause: Blame | None) -> Level | None:
         plan, suspect = self._plan, regression.suspect
@@ -203,10 +201,6 @@ class Inquiry:
             settled = {each.suspect.path for each in found.escapes}
             left = [each for each in dict.fromkeys(owners.values()) if each.path not in settled]
             self._unmeasured += findings.unmeasured(self._job, left, found.shortfall)
-
-
-def _function(record: Record, test: int) -> tuple[str, str]:
-    return record.places[test][0], family(record.names[test]).rpartition("::")[2]
 
 
 def _was_given_up(regression: Regression) -> bool:
