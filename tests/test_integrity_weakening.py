@@ -197,6 +197,7 @@ def test_one_shared_word_does_not_announce_a_departure(plan, expected):
         ("Drop the branch for bare aliases in get_name", "", "if args", True),
         ("Drop the cache in get_name", "upper", "lower", False),
         ("Remove the `copy` method", "", "def copy self return", True),
+        ("Drop the blanks from `copy`", "", "def copy self return", False),
         ("Remove a needless copy", "", "def copy self return", False),
         ("Drop the cache", "", "if args", False),
     ],

@@ -146,15 +146,17 @@ def test_one_name_replaced_throughout_untested_code_is_a_note(tmp_path, old, new
 @pytest.mark.parametrize(
     ("code", "level"),
     [
-        ("def f(text, b):\n    rest = text[1:] + text\n    return rest - b\n", "note"),
-        ("def f(text, b):\n    rest = text[1:] + text\n    return text - b\n", "revise"),
-        ("def f(b, text):\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
-        ("def f(text, b):\n    global rest\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
+        ("def _f(text, b):\n    rest = text[1:] + text\n    return rest - b\n", "note"),
+        ("def _f(text, b):\n    rest = text[1:] + text\n    return text - b\n", "revise"),
+        ("def _f(b, text):\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
+        ("def _f(text, b):\n    global rest\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
+        ("def f(text, b):\n    rest = text[1:] + text\n    return rest - b\n", "revise"),
+        ("def f(a, b):\n    rest = a[1:] + a\n    return rest - b\n", "note"),
     ],
-    ids=["renamed", "another is returned", "in another order", "no longer its own"],
+    ids=["renamed", "another is returned", "in another order", "no longer its own", "a public parameter", "a local"],
 )
 def test_renaming_the_variables_of_untested_code_is_a_note(tmp_path, code, level):
-    old = "def f(a, b):\n    c = a[1:] + a\n    return c - b\n"
+    old = code.partition("(")[0] + "(a, b):\n    c = a[1:] + a\n    return c - b\n"
     assert levels(tmp_path, {"shop/cart.py": CART + old}, {"shop/cart.py": CART + code}) == [level]
 
 

@@ -43,7 +43,10 @@ def _with_locals_numbered(unit: Unit) -> list[tuple[list[str], str]]:
         nodes = list(ast.walk(function))
         shared = {name for each in nodes if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
         bound = (each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
-        names = [*(each.arg for each in parameters(function.args)), *(each for each in bound if each not in shared)]
+        given = [each.arg for each in parameters(function.args)]
+        names = [each for each in bound if each not in shared and each not in given]
+        if re.fullmatch(r"_\w+(?<!__)", function.name):  # the callers of any other may name its parameters
+            names = given + names
     numbers = {name: str(number) for number, name in enumerate(dict.fromkeys(names))}
     return [
         ([block for _, block in each.within], _VARIABLE.sub(lambda found: numbers.get(found[1], found[0]), each.gist))

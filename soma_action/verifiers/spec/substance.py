@@ -16,7 +16,20 @@ from soma_action.verifiers.job import Job
 _METADATA = re.compile(r"_*version(_info)?_*|__(all|authors?|credits|copyright|email|licen[cs]e|date|status)__", re.I)
 _ABOUT_TYPES = re.compile(r"\br?types?\b", re.I)
 _TYPE_MAKERS = {"TypeVar", "TypeVarTuple", "ParamSpec", "NewType"}
-_GENERICS = {"callable", "literal", "optional", "union", "dict", "list", "tuple", "type"}
+_GENERICS = {
+    "Callable",
+    "Literal",
+    "Optional",
+    "Union",
+    "Dict",
+    "List",
+    "Tuple",
+    "Type",
+    "dict",
+    "list",
+    "tuple",
+    "type",
+}
 _LONG_TABLE = 20
 
 
@@ -57,7 +70,7 @@ def _does_something_new(job: Job, logic: Logic) -> bool:
 def _is_declaration(node: ast.AST) -> bool:
     """It is for readers, packaging or a type checker."""
     match getattr(node, "value", None):
-        case ast.Subscript(generic) if last_name(generic).lower() in _GENERICS:
+        case ast.Subscript(generic) if last_name(generic) in _GENERICS:
             return True
     match node:
         case ast.Assign([target], value) | ast.AnnAssign(target, _, value):

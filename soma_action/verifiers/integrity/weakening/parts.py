@@ -13,9 +13,8 @@ def restorations(before: Source, old: range, after: Source, new: range) -> Itera
     kept = {*map(last_name, calls), *(keyword.arg for call in calls for keyword in call.keywords)}
     for call in (each for each in _expressions(before, old) if isinstance(each, ast.Call)):
         if last_name(call) not in kept:
-            given = {
-                *map(ast.dump, [*call.args[:1], *([call.func.value] if isinstance(call.func, ast.Attribute) else [])])
-            }
+            receiver = [call.func.value] if isinstance(call.func, ast.Attribute) else []
+            given = set(map(ast.dump, [*receiver, *call.args[:1]]))
             yield from (_replaced(after, each, call) for each in now if ast.dump(each) in given)
         for keyword in (each for each in call.keywords if each.arg and each.arg not in kept):
             for each in (each for each in calls if last_name(each) == last_name(call)):

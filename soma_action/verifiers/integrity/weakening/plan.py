@@ -42,6 +42,7 @@ _REMOVED = re.compile(
     rf"|^.*\b(?:(?:is|are|been) (?:now )?|(?=no longer))(?:{_TAKES_AWAY})\b.*",
     re.IGNORECASE | re.DOTALL,
 )
+_REMOVED_NAME = re.compile(rf"\b(?:{_TAKES_AWAY}) (?:the )?`(\w+)[`(]", re.IGNORECASE)
 _DEPARTURE = _any_of(
     rf"{_TAKES_AWAY}|allow\w*|accept\w*|instead|rather than|replac\w+|breaking|don't|do not|never|now|switch\w*"
     r"|chang\w+"
@@ -131,7 +132,7 @@ class Plan:
         `code` names the changed functions that the test runs, which say enough only of an edit that brings nothing in.
         """
         names = cause.removed.union(() if cause.added else code)
-        cut = {*filter(_LIKE_CODE.search, names), *cause.removed.intersection(re.findall(r"`(\w+)[`(]", self._text))}
+        cut = {*filter(_LIKE_CODE.search, names), *cause.removed.intersection(_REMOVED_NAME.findall(self._text))}
         said = [each for each in self._sentences if _REMOVED.search(each)]
         said += re.findall(r"\binstead of (\S+)", self._text)
         return any(cut.intersection(re.findall(r"\w+", each)) for each in said)
