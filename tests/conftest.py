@@ -1,4 +1,3 @@
-import gc
 import os
 import time
 
@@ -7,10 +6,6 @@ from hypothesis import settings
 
 settings.register_profile("soma", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("soma")
-
-
-def pytest_collection_finish():
-    gc.freeze()  # or each full collection goes through every library and test again
 
 
 @pytest.fixture(scope="session", autouse=True)
