@@ -91,9 +91,10 @@ def test_only_the_same_tool_can_lose_an_option(command, count):
     assert len(check({CI: workflow("run: mypy --strict p")}, {CI: workflow(f"run: {command}")})) == count
 
 
-def test_a_floor_that_is_lowered_in_two_files_is_one_finding():
-    old, new = (dict.fromkeys([".coveragerc", "setup.cfg"], f"[report]\nfail_under = {each}") for each in (90, 80))
-    assert len(check(old, new)) == 1
+@pytest.mark.parametrize(("other", "count"), [("setup.cfg", 1), ("till/setup.cfg", 2)])
+def test_a_floor_that_is_lowered_in_two_files_of_a_folder_is_one_finding(other, count):
+    old, new = (dict.fromkeys([".coveragerc", other], f"[report]\nfail_under = {each}") for each in (90, 80))
+    assert len(check(old, new)) == count
 
 
 def test_a_floor_may_live_in_a_file_of_tasks():

@@ -349,7 +349,14 @@ def test_a_step_that_goes_from_within_a_needed_edit_is_blamed_apart(judge, old, 
     assert levels(judge(head, base, plan="Accept dots in codes")) == expected
 
 
-def test_so_is_a_keyword_argument():
+def test_a_step_that_there_is_no_time_to_try_is_unmeasured(judge):
+    base = {"timing.py": TIDY("code.strip()"), TESTS: TIDY_ROWS("' AB '", IS_TIDY)}
+    head = {"timing.py": TIDY("code.upper()"), TESTS: TIDY_ROWS("'ab'", IS_TIDY)}
+    outcome = judge(head, base, plan="Accept small letters in codes", settings=Settings(budget=0.001))
+    assert [each.reason for each in outcome.unmeasured] == ["1 test may be weaker, but the time budget was spent"]
+
+
+def test_a_dropped_keyword_argument_is_put_back():
     old, new = (Source("m.py", f"é = {each}\n".encode()) for each in ("f(a, fold=True) + 1", "g(f(a)) - 1"))
     assert list(restorations(old, range(1, 2), new, range(1, 2))) == [(1, "é = g(f(a, fold=True)) - 1\n")]
 

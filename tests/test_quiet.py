@@ -160,6 +160,11 @@ def test_renaming_the_variables_of_untested_code_is_a_note(tmp_path, code, level
     assert levels(tmp_path, {"shop/cart.py": CART + old}, {"shop/cart.py": CART + code}) == [level]
 
 
+def test_but_not_where_the_code_reads_its_variables_by_name(tmp_path):
+    code = CART + "def f(a):\n    {0} = a + 1\n    {0} += 1\n    return '{{size}}'.format(**locals())\n"
+    assert levels(tmp_path, {"shop/cart.py": code.format("sise")}, {"shop/cart.py": code.format("size")}) == ["revise"]
+
+
 def test_one_fault_that_fails_every_file_is_shown_in_a_few(tmp_path):
     tests = {f"tests/test_{n}.py": shop.BASE["tests/test_cart.py"] for n in range(6)}
     repo = pull_request(tmp_path, shop.BASE | tests, {"shop/cart.py": CART.replace("sum(prices)", "prices.sum()")})

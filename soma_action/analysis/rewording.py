@@ -39,7 +39,7 @@ def reworded_statements(edits: Sequence[tuple[Unit, Unit]]) -> set[Statement]:
 def _with_locals_numbered(unit: Unit) -> list[tuple[list[str], str]]:
     """Two versions of a function that differ only in what they call their variables read the same."""
     names: list[str] = []
-    if isinstance(function := unit.node, FunctionNode):
+    if isinstance(function := unit.node, FunctionNode) and not _shows_its_names(function):
         nodes = list(ast.walk(function))
         shared = {name for each in nodes if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names}
         bound = (each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
@@ -52,6 +52,12 @@ def _with_locals_numbered(unit: Unit) -> list[tuple[list[str], str]]:
         ([block for _, block in each.within], _VARIABLE.sub(lambda found: numbers.get(found[1], found[0]), each.gist))
         for each in unit.statements
     ]
+
+
+def _shows_its_names(function: FunctionNode) -> bool:
+    """An inner function reads them, and so does `locals()`."""
+    inner = (each for statement in function.body for each in ast.walk(statement))
+    return any(isinstance(each, FunctionNode) or getattr(each, "id", "") in ("locals", "vars") for each in inner)
 
 
 def _renaming(was: Statement, now: Statement) -> Iterator[Renaming]:

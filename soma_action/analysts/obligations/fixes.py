@@ -48,10 +48,9 @@ _PLATFORM = caseless(
     r"|\b(?:c?python|py) ?(?:versions? )?v?(?:(>=) ?|<=? ?|below |before |older than |prior to )?"
     r"([23])(?:\.?(\d+))?(?:\.\d+)?(\+| (?:and|or) (?:later|newer|above|up))?"
 )
-# Software or hardware that the project works with. A bare "in TOML 1.1" may as well be a format that it reads.
+# Software that the project works with. A bare "in TOML 1.1" may as well be a format that it reads.
 _RELEASE = caseless(
     r"\b(?:on|with|under) ((?:old|new)(?:er)? (?:[\w-]+ )?(?:versions|releases)(?: of [\w-]+)?"
-    r"|(?!all|any|every|most|linux|unix|posix)[\w-]+ (?:architectures?|platforms?|machines?|processors?|cpus?)\b"
     r"|[a-z][\w-]+(?: ?[<>]=? ?| (?:before |since |older than |prior to )?)v?[1-9]\d*\.[\dx]+)"
 )
 _NEW_SYNTAX = caseless(r"\bt-?strings?\b|\bpep ?(?:649|749|750|758)\b")

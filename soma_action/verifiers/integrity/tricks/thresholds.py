@@ -26,8 +26,8 @@ _Floor = tuple[float | None, int]
 
 
 def suspects(change: Change) -> list[Suspect]:
-    """One setting is often kept in two files, and is reported in the last."""
-    return list({each.message: each for each in _loosened(change)}.values())
+    """One setting is often kept in two files of a folder, and is reported in the last."""
+    return list({(each.path.rpartition("/")[0], each.message): each for each in _loosened(change)}.values())
 
 
 def _loosened(change: Change) -> Iterator[Suspect]:

@@ -56,11 +56,11 @@ class _Hunk:
 
 def blame(
     job: Job, old: OldRun, given_up: list[Regression], updated: list[Regression], deadline: float
-) -> dict[Regression, Blame]:
+) -> tuple[dict[Regression, Blame], list[Regression]]:
     """Undo one edit at a time, and then all that the tests lean on. A failure that none of it mends is left out.
 
     An `updated` test needs some of the change, so only a part of a line is undone for it. A part is blamed only if
-    no new test needs it gone.
+    no new test needs it gone. Also return the failures for which time ran out before a part was tried.
     """
     regressions = [*given_up, *updated]
     found: dict[Regression, Blame] = {}
@@ -82,8 +82,10 @@ def blame(
         found |= mended_by(group, left)
     for part in islice((part for each in hunks if each.ran for part in each.parts), _MOST_PARTS):
         left = [each for each in regressions if each not in found or found[each].is_pinned]
+        if time.monotonic() >= deadline:
+            return found, left
         found |= {each: cause for each, cause in mended_by([part], left).items() if not cause.is_pinned}
-    return found
+    return found, []
 
 
 def _blame_on(hunks: list[_Hunk], *, is_pinned: bool) -> Blame:

@@ -84,8 +84,10 @@ def escapes(job: Job, found: Iterable[Escape]) -> Iterator[Finding]:
         )
 
 
-def unmeasured(job: Job, suspects: Iterable[Suspect], reason: str) -> Iterator[Unmeasured]:
-    for group in _by_file((each for each in suspects if each.is_loosened), lambda each: each).values():
+def unmeasured(
+    job: Job, suspects: Iterable[Suspect], reason: str, *, even_updated: bool = False
+) -> Iterator[Unmeasured]:
+    for group in _by_file((each for each in suspects if each.is_loosened or even_updated), lambda each: each).values():
         path, line = _place(job, group[0])
         yield Unmeasured(
             check="integrity", path=path, line=line, reason=f"{count(group, 'test')} may be weaker, but {reason}"

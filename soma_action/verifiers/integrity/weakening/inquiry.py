@@ -81,10 +81,12 @@ class Inquiry:
         given_up += [each for each in self._evasive if each not in given_up]
         updated = [each for each in failures if each not in given_up]
         given_up = [each for each in given_up if not each.suspect.is_silenced]
-        blamed = blame(self._job, old, given_up, updated, self._deadline)
+        blamed, untried = blame(self._job, old, given_up, updated, self._deadline)
         levels = {each: level for each in failures if (level := self._level(old, each, blamed.get(each)))}
         serious = old.believed([each for each in levels if levels[each] == "revise"])
         self._reported = {each.suspect.path for each in serious}
+        unsettled = dict.fromkeys(each.suspect for each in untried if each.suspect.path not in self._reported)
+        self._unmeasured += findings.unmeasured(self._job, unsettled, "the time budget was spent", even_updated=True)
         lesser = [each for each in levels if levels[each] == "note" and each.suspect.path not in self._reported]
         before = outcomes_on_old_source(self._job, old.suite, [each.test for each in lesser])
         others = [each for each in lesser if before.get(each.test) == "passed"]
